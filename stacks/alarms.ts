@@ -1,5 +1,5 @@
-import { HOUR, SECOND } from "@lanyard/core/time";
-import type { Target } from "@lanyard/engine/deployment/permissions";
+import { HOUR, SECOND } from "@lanyard/core";
+import type { Target } from "@lanyard/deployment";
 import { ownMetric, queueMetric } from "./metrics.ts";
 import { logicalName } from "./naming.ts";
 

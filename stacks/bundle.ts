@@ -2,7 +2,7 @@
 
 import { copyFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { FunctionName } from "@lanyard/engine/deployment/names";
+import type { FunctionName } from "@lanyard/deployment";
 import { build, type Plugin } from "esbuild";
 import { literalSchemaKeys } from "./schema-keys.ts";
 import { CONFIG_FILE } from "./target.ts";

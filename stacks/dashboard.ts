@@ -1,5 +1,5 @@
-import { FUNCTIONS, type MetricName, QUEUES } from "@lanyard/engine/deployment/names";
-import type { Target } from "@lanyard/engine/deployment/permissions";
+import type { Target } from "@lanyard/deployment";
+import { FUNCTIONS, type MetricName, QUEUES } from "@lanyard/deployment";
 import { staleAfter } from "./alarms.ts";
 import { functionMetric, type Metric, ownMetric, queueMetric } from "./metrics.ts";
 import { logGroupName } from "./roles.ts";

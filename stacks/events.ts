@@ -1,10 +1,15 @@
 /** How events reach the queue. Other regions and accounts forward to the default bus here, and one set of rules reads it. */
 
-import { forwardPolicy, serviceTrust } from "@lanyard/engine/deployment/account-template";
-import { forwardsFrom } from "@lanyard/engine/deployment/forwarding";
-import { defaultBusArn, roleName, ruleName } from "@lanyard/engine/deployment/names";
-import { eventPatterns } from "@lanyard/engine/deployment/patterns";
-import type { Target } from "@lanyard/engine/deployment/permissions";
+import type { Target } from "@lanyard/deployment";
+import {
+  defaultBusArn,
+  eventPatterns,
+  forwardPolicy,
+  forwardsFrom,
+  roleName,
+  ruleName,
+  serviceTrust,
+} from "@lanyard/deployment";
 import { logicalName } from "./naming.ts";
 import type { Queues } from "./queues.ts";
 import { inlinePolicies } from "./roles.ts";

@@ -1,6 +1,5 @@
-import { serviceTrust } from "@lanyard/engine/deployment/account-template";
-import { type FunctionName, functionName, QUEUES, roleName, TIMEOUTS } from "@lanyard/engine/deployment/names";
-import type { Target } from "@lanyard/engine/deployment/permissions";
+import type { Target } from "@lanyard/deployment";
+import { type FunctionName, functionName, QUEUES, roleName, serviceTrust, TIMEOUTS } from "@lanyard/deployment";
 import { bundleFunction } from "./bundle.ts";
 import { logicalName } from "./naming.ts";
 import { CONSUMERS, type Queues } from "./queues.ts";

@@ -5,7 +5,7 @@ import {
   type MetricName,
   type QueueName,
   queueName,
-} from "@lanyard/engine/deployment/names";
+} from "@lanyard/deployment";
 
 export interface Metric {
   namespace: string;

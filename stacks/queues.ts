@@ -1,5 +1,5 @@
-import { type FunctionName, type QueueName, queueName, TIMEOUTS } from "@lanyard/engine/deployment/names";
-import type { Target } from "@lanyard/engine/deployment/permissions";
+import type { Target } from "@lanyard/deployment";
+import { type FunctionName, type QueueName, queueName, TIMEOUTS } from "@lanyard/deployment";
 import { logicalName } from "./naming.ts";
 
 export type Queues = Record<QueueName | "dead", aws.sqs.Queue>;

@@ -1,6 +1,5 @@
-import { type PolicyDocument, policyOf } from "@lanyard/core/policy/document";
-import { type FunctionName, functionName, roleName } from "@lanyard/engine/deployment/names";
-import { permissionsFor, type Target } from "@lanyard/engine/deployment/permissions";
+import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
+import { type FunctionName, functionName, permissionsFor, roleName, type Target } from "@lanyard/deployment";
 
 export const logGroupName = (stage: string, name: FunctionName): string => `/aws/lambda/${functionName(stage, name)}`;
 

@@ -1,6 +1,5 @@
-import { tableName } from "@lanyard/engine/deployment/names";
-import type { Target } from "@lanyard/engine/deployment/permissions";
-import { TABLE } from "@lanyard/engine/deployment/table";
+import type { Target } from "@lanyard/deployment";
+import { TABLE, tableName } from "@lanyard/deployment";
 
 /** It holds the claims and the history, so it outlives the stack in every stage. */
 export const createTable = ({ stage }: Target) =>

@@ -1,13 +1,9 @@
 /** What is being deployed, and where. Everything that can be refused is refused here, before a resource is made. */
 
 import { existsSync, readFileSync } from "node:fs";
-import { parseArn, partitionOf } from "@lanyard/core/arn";
-import { ConfigError, formatProblem, loadConfig } from "@lanyard/core/config/load";
-import { readYaml } from "@lanyard/core/yaml";
-import { checkInlinePolicy } from "@lanyard/engine/deployment/limits";
-import { FUNCTIONS, roleName, ruleName } from "@lanyard/engine/deployment/names";
-import type { Target } from "@lanyard/engine/deployment/permissions";
-import { UserError } from "@lanyard/engine/errors";
+import { parseArn, partitionOf, readYaml } from "@lanyard/core";
+import { ConfigError, formatProblem, loadConfig } from "@lanyard/core/config";
+import { checkInlinePolicy, FUNCTIONS, roleName, ruleName, type Target } from "@lanyard/deployment";
 import { functionPolicy } from "./roles.ts";
 
 export const CONFIG_FILE = "lanyard.yaml";

@@ -1,5 +1,5 @@
 import { endIn, pastTimeIn } from "@lanyard/cli/typed";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime } from "@lanyard/core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { World } from "../support/world.ts";
 

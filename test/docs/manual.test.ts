@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { loadConfig } from "@lanyard/core/config/load";
-import { jsonSchema } from "@lanyard/core/config/schema";
-import { readClusterTags, readPrincipalTags } from "@lanyard/core/tags/parse";
+import { jsonSchema, loadConfig } from "@lanyard/core/config";
+import { readClusterTags, readPrincipalTags } from "@lanyard/core/requests";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { blocksOf, filesIn, PAGES, ROOT, textOf } from "../support/manual.ts";

@@ -1,6 +1,6 @@
 import { ListClustersCommand } from "@aws-sdk/client-eks";
 import { ListRolesCommand } from "@aws-sdk/client-iam";
-import { loadConfig } from "@lanyard/core/config/load";
+import { loadConfig } from "@lanyard/core/config";
 import { Aws } from "@lanyard/engine/aws/clients";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { aWorld, configOf } from "../support/world.ts";

@@ -1,6 +1,6 @@
 /** Each limit that docs/operating.md states, on both sides of the line. */
 
-import { readYaml } from "@lanyard/core/yaml";
+import { readYaml } from "@lanyard/core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { configOf, World } from "../support/world.ts";
 

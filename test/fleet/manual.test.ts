@@ -1,5 +1,5 @@
-import { REMEDIES } from "@lanyard/core/reasons";
-import { isLanyardTag } from "@lanyard/core/tags/parse";
+import { REMEDIES } from "@lanyard/core";
+import { isLanyardTag } from "@lanyard/core/requests";
 import { allows } from "@lanyard/sandbox";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";

@@ -1,6 +1,6 @@
-import { partitionOf } from "@lanyard/core/arn";
-import { loadConfig } from "@lanyard/core/config/load";
-import { accountTemplate } from "@lanyard/engine/deployment/account-template";
+import { partitionOf } from "@lanyard/core";
+import { loadConfig } from "@lanyard/core/config";
+import { accountTemplate } from "@lanyard/deployment";
 import { expect, test } from "vitest";
 import { lintTemplate } from "./support/cfn-lint.ts";
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { editRows } from "@lanyard/core/aws-auth/edit";
-import { parseRows } from "@lanyard/core/aws-auth/read";
+import { editRows } from "@lanyard/core/documents";
 import { memoized } from "@lanyard/engine/async";
 import { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
+import { parseRows } from "../../packages/core/src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "../../packages/core/test/aws-auth-layouts.ts";
 import { ACCESS, nodeRow, recorded } from "../access/support.ts";
 import { MINUTE, World } from "../support/world.ts";

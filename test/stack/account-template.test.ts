@@ -1,6 +1,6 @@
-import { partitionOf } from "@lanyard/core/arn";
-import { loadConfig } from "@lanyard/core/config/load";
-import { accountTemplate } from "@lanyard/engine/deployment/account-template";
+import { partitionOf } from "@lanyard/core";
+import { loadConfig } from "@lanyard/core/config";
+import { accountTemplate } from "@lanyard/deployment";
 import { allows } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
 import { parse } from "yaml";

@@ -1,4 +1,4 @@
-import { isOwnRole } from "@lanyard/core/principals";
+import { isOwnRole } from "@lanyard/core";
 import { allows } from "@lanyard/sandbox";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BOUNDARY, FLEET } from "./support/files.ts";

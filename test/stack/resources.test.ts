@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { tableDefinition } from "@lanyard/engine/deployment/table";
+import { tableDefinition } from "@lanyard/deployment";
 import { matchesEvent } from "@lanyard/sandbox";
 import { beforeAll, describe, expect, test } from "vitest";
 import { FLEET, TOPIC } from "./support/files.ts";

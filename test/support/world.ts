@@ -12,7 +12,7 @@ import { Sandbox } from "@lanyard/sandbox";
 import { onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
 
-export { DAY, HOUR, MINUTE, SECOND } from "@lanyard/core/time";
+export { DAY, HOUR, MINUTE, SECOND } from "@lanyard/core";
 
 const EVERYTHING = {
   access: ["cluster-admin", "group:*"],

@@ -1,4 +1,4 @@
-import { SECOND } from "@lanyard/core/time";
+import { SECOND } from "@lanyard/core";
 import type { Runtime } from "@lanyard/engine/runtime";
 import { DEPLOYMENT, type DeploymentRecord } from "@lanyard/engine/state/fleet";
 import type { Io } from "./io.ts";

@@ -1,12 +1,9 @@
 /** Changes as a diff, grouped by where they happen. */
 
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { Row } from "@lanyard/core/aws-auth/read";
-import type { EntrySpec } from "@lanyard/core/desired/entry";
-import { defaultUsername } from "@lanyard/core/desired/identity";
-import { entryMeaning, rowWords } from "@lanyard/core/desired/meaning";
-import { sameData } from "@lanyard/core/digest";
-import { formatWord } from "@lanyard/core/words";
+import { parseClusterArn, sameData } from "@lanyard/core";
+import type { Row } from "@lanyard/core/documents";
+import { defaultUsername, type EntrySpec, entryWords, rowWords } from "@lanyard/core/plan";
+import { formatWord } from "@lanyard/core/requests";
 import type { Runtime } from "@lanyard/engine/runtime";
 import type { Change } from "@lanyard/engine/state/history";
 import type { Colour, Output } from "./output.ts";
@@ -64,7 +61,7 @@ function contentOf(kind: string, key: string, spec: unknown): string[] {
   if (!spec || !AS_WORDS.includes(kind)) return unitsOf(spec).filter((unit) => unit !== "retain: false");
   const { arn = key, username } = spec as Partial<Row>;
   const { words, others } =
-    kind === "row" ? { words: rowWords(spec as Row), others: [] } : entryMeaning(spec as EntrySpec);
+    kind === "row" ? { words: rowWords(spec as Row), others: [] } : entryWords(spec as EntrySpec);
   const isUsual = !username || username === defaultUsername(arn) || words.some((word) => word.kind === "node");
   return [
     ...words.map((word) => wordOf({ kind: word.kind, word: formatWord(word) })),

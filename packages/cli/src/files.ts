@@ -2,9 +2,8 @@ import { statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { type LoadedConfig, loadConfig } from "@lanyard/core/config/load";
-import { YAML_LIMITS } from "@lanyard/core/yaml";
-import { UserError } from "@lanyard/engine/errors";
+import { UserError, YAML_LIMITS } from "@lanyard/core";
+import { type LoadedConfig, loadConfig } from "@lanyard/core/config";
 import type { Io } from "./io.ts";
 
 export const DEFAULT_CONFIG = "lanyard.yaml";

@@ -1,9 +1,8 @@
 /** What `adopt` and `release` work on, and how their results read. */
 
-import { parseClusterArn } from "@lanyard/core/arn";
+import { parseClusterArn, UserError } from "@lanyard/core";
 import { locateCluster, locateMembers, refOf } from "@lanyard/engine/commands/locate";
 import type { Handover } from "@lanyard/engine/commands/ownership";
-import { UserError } from "@lanyard/engine/errors";
 import type { Runtime } from "@lanyard/engine/runtime";
 import { describeChange, printDifference } from "./diff.ts";
 import { EXIT, type ExitCode } from "./io.ts";

@@ -1,10 +1,17 @@
 /** How the engine's results read, the same in every command. */
 
-import { parseArn, parseClusterArn, parsePrincipalArn } from "@lanyard/core/arn";
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import { permissionSetOf, shortPrincipal } from "@lanyard/core/principals";
-import { REMEDIES, type Reason, type State } from "@lanyard/core/reasons";
-import { formatTime } from "@lanyard/core/time";
+import {
+  formatTime,
+  parseArn,
+  parseClusterArn,
+  parsePrincipalArn,
+  permissionSetOf,
+  REMEDIES,
+  type Reason,
+  type State,
+  shortPrincipal,
+} from "@lanyard/core";
+import type { Finding, Status } from "@lanyard/core/requests";
 import type { Retagging } from "@lanyard/engine/commands/retag";
 import type { FleetStatus } from "@lanyard/engine/commands/status";
 import type { Access } from "@lanyard/engine/commands/who";

@@ -1,9 +1,7 @@
 /** Reads what is typed on the command line. */
 
-import type { Word } from "@lanyard/core/model";
-import { DAY, formatTime, parseDuration, parseTime, SECOND, TIME_EXAMPLE } from "@lanyard/core/time";
-import { formatWord, parseWords, WORD_KINDS } from "@lanyard/core/words";
-import { UserError } from "@lanyard/engine/errors";
+import { DAY, formatTime, parseDuration, parseTime, SECOND, TIME_EXAMPLE, UserError, type Word } from "@lanyard/core";
+import { formatWord, parseWords, WORD_KINDS } from "@lanyard/core/requests";
 
 /** Also takes weeks, and ISO 8601's `PT2H`. */
 function durationOf(flag: string, typed: string): number | undefined {

@@ -1,6 +1,6 @@
 /** The nouns that every package shares. Times are epoch milliseconds. */
 
-import type { PolicyDocument } from "./policy/document.ts";
+import type { PolicyDocument } from "./documents/iam-policy/document.ts";
 
 export type Tags = Record<string, string>;
 

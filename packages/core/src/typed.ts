@@ -30,3 +30,6 @@ export function oneOf<T extends string>(typed: string, known: readonly T[], noun
   if (!found) throw new Mistyped(`"${typed}" is not ${noun}. ${suggest(typed, known)}`);
   return found;
 }
+
+/** A command cannot do what was asked. The message is all that the person needs to see. */
+export class UserError extends Error {}

@@ -1,10 +1,10 @@
-import { editRows, UnsafeEdit } from "@lanyard/core/aws-auth/edit";
-import { entryForRow } from "@lanyard/core/aws-auth/migrate";
-import { readAwsAuth } from "@lanyard/core/aws-auth/read";
 import { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { editRows, UnsafeEdit } from "../src/documents/aws-auth/edit.ts";
+import { entryForRow } from "../src/documents/aws-auth/migrate.ts";
+import { readAwsAuth } from "../src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "./aws-auth-layouts.ts";
 import { ACCOUNT } from "./support.ts";
 

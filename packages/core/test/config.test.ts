@@ -1,8 +1,8 @@
-import { loadConfig } from "@lanyard/core/config/load";
-import { jsonSchema } from "@lanyard/core/config/schema";
-import { DAY, HOUR, MINUTE } from "@lanyard/core/time";
-import { formatWord } from "@lanyard/core/words";
 import { describe, expect, test } from "vitest";
+import { loadConfig } from "../src/config/load.ts";
+import { jsonSchema } from "../src/config/schema.ts";
+import { formatWord } from "../src/requests/words.ts";
+import { DAY, HOUR, MINUTE } from "../src/time.ts";
 import { configOf, refusalOf } from "./support.ts";
 
 const FILE = `version: 1

@@ -1,10 +1,10 @@
-import { ClusterAsks } from "@lanyard/core/grants/asks";
-import { decide, grantsOf } from "@lanyard/core/grants/decide";
-import { unplacedStatuses } from "@lanyard/core/grants/status";
-import { settingsFor } from "@lanyard/core/rules/clusters";
-import { subjectOf } from "@lanyard/core/subject";
-import { formatTime, HOUR } from "@lanyard/core/time";
 import { describe, expect, test } from "vitest";
+import { settingsFor } from "../src/policy/clusters.ts";
+import { decide, grantsOf } from "../src/policy/decide.ts";
+import { principalKeyOf } from "../src/principal-key.ts";
+import { ClusterRequests } from "../src/requests/cluster-requests.ts";
+import { statusesWithoutCluster } from "../src/requests/status.ts";
+import { formatTime, HOUR } from "../src/time.ts";
 import { aCluster, aPrincipal, configOf, NOW } from "./support.ts";
 
 const KEY = "lanyard/access/prod";
@@ -13,23 +13,23 @@ const allowing = (...rules) => configOf(`clusters: [{ match: { name: prod } }]\n
 const until = (hours) => `until=${formatTime(NOW + hours * HOUR)}`;
 
 /** Rules on one principal again and again, carrying over what the engine would have recorded. */
-function court(firstConfig, resource = "role/sre/ana") {
+function ruleInput(firstConfig, resource = "role/sre/ana") {
   let claims = [];
   let memory;
   return (tags, { hours = 0, config = firstConfig, cluster = aCluster(), lookup, ...rest } = {}) => {
     const principal = aPrincipal(resource, tags, rest);
-    const asks = new ClusterAsks({ account: cluster.account, deployment: "test" }, cluster, config.grants);
-    const [settings, subject, now] = [settingsFor(config, cluster), subjectOf(principal), NOW + hours * HOUR];
+    const asks = new ClusterRequests({ account: cluster.account, deployment: "test" }, cluster, config.grants);
+    const [settings, subject, now] = [settingsFor(config, cluster), principalKeyOf(principal), NOW + hours * HOUR];
     const decision = decide({ config, settings, asks, subject, lookup: lookup ?? principal, claims, memory, now });
     claims = [{ principal, grants: grantsOf(decision) }];
-    memory = decision.timeBox.memory;
+    memory = decision.timeLimits.memory;
     return { ...decision, said: decision.answers.map(({ word, verdict }) => `${word} ${verdict.reason}`) };
   };
 }
 
 test("tags are denied by default, and a denied word does not stop the others", () => {
-  expect(court(allowing())({ [KEY]: "view" }).said).toEqual(["view NotAllowed"]);
-  expect(court(allowing('access: "edit:web"'))({ [KEY]: "view:web+api admin:web" }).said).toEqual([
+  expect(ruleInput(allowing())({ [KEY]: "view" }).said).toEqual(["view NotAllowed"]);
+  expect(ruleInput(allowing('access: "edit:web"'))({ [KEY]: "view:web+api admin:web" }).said).toEqual([
     "view:web InPlace",
     "view:api NotAllowed",
     "admin:web NotAllowed",
@@ -44,11 +44,11 @@ test.each([
   ["user/a", "lanyard/pod/prod", "a/b", "NotARole"],
 ])("no rule lets %s have %s = %s", (resource, key, word, reason) => {
   const config = allowing('access: [cluster-admin, "group:*"], pod: "*/*"');
-  expect(court(config, resource)({ [key]: word }).said).toEqual([`${word} ${reason}`]);
+  expect(ruleInput(config, resource)({ [key]: word }).said).toEqual([`${word} ${reason}`]);
 });
 
 test("nothing is granted on a cluster that the file does not match", () => {
-  const { said } = court(allowing("access: view"))({ "lanyard/access/dev": "view" }, { cluster: aCluster("dev") });
+  const { said } = ruleInput(allowing("access: view"))({ "lanyard/access/dev": "view" }, { cluster: aCluster("dev") });
   expect(said).toEqual(["view ClusterNotManaged"]);
 });
 
@@ -56,29 +56,29 @@ test("a cluster's tag needs a rule and a standing grant does not", () => {
   const config = configOf(`clusters: [{ match: { name: prod } }]
 grants: [{ principal: group/Auditors, clusters: { name: prod }, access: view }]`);
   const cluster = aCluster("prod", { "lanyard/grant/user/ana": "admin" });
-  const ask = (groups) => court(config, "user/ana")({}, { cluster, groups }).said;
+  const ask = (groups) => ruleInput(config, "user/ana")({}, { cluster, groups }).said;
   expect([ask(["auditors"]), ask([])]).toEqual([["admin NotAllowed", "view InPlace"], ["admin NotAllowed"]]);
 });
 
 test("a grant to a role that is missing, or on another path, is pending", () => {
   const config = configOf(`clusters: [{ match: { name: prod } }]
 grants: [{ principal: role/ops/ana, clusters: { name: prod }, access: view }]`);
-  expect(court(config)({}).said).toEqual(["view PrincipalNotFound"]);
-  expect(court(config)({}, { lookup: "missing" }).said).toEqual(["view PrincipalNotFound"]);
+  expect(ruleInput(config)({}).said).toEqual(["view PrincipalNotFound"]);
+  expect(ruleInput(config)({}, { lookup: "missing" }).said).toEqual(["view PrincipalNotFound"]);
 });
 
 test("one rule with trust: check keeps Lanyard out of the trust policy", () => {
-  const decision = court(allowing('pod: "a/*"', 'pod: "a/b", trust: check'))({ "lanyard/pod/prod": "a/b a/c" });
+  const decision = ruleInput(allowing('pod: "a/*"', 'pod: "a/b", trust: check'))({ "lanyard/pod/prod": "a/b a/c" });
   expect(grantsOf(decision).map(({ trust }) => trust)).toEqual(["check", "manage"]);
 });
 
 test("a tightened rule is told apart from a removed tag, so that only it can be held for approval", () => {
-  const overruled = (tags, config) => {
-    const ask = court(allowing("access: edit"));
+  const endedByConfig = (tags, config) => {
+    const ask = ruleInput(allowing("access: edit"));
     ask({ [KEY]: "edit" });
-    return ask(tags, { config }).overruled.length;
+    return ask(tags, { config }).endedByConfig.length;
   };
-  expect([overruled({ [KEY]: "edit" }, allowing("access: view")), overruled({})]).toEqual([1, 0]);
+  expect([endedByConfig({ [KEY]: "edit" }, allowing("access: view")), endedByConfig({})]).toEqual([1, 0]);
 });
 
 describe("a tag that can no longer be read", () => {
@@ -88,7 +88,7 @@ describe("a tag that can no longer be read", () => {
     ["keeps nothing that the rules no longer allow", { config: allowing("access: view") }, []],
     ["passes nothing to a remade role", { id: "AROASECOND" }, []],
   ])("%s", (_, later, kept) => {
-    const ask = court(allowing("access: edit"));
+    const ask = ruleInput(allowing("access: edit"));
     ask({ [KEY]: `edit ${until(2)}` });
     expect(ask({ [KEY]: "edti" }, later).said).toEqual(["edti UnreadableTag", ...kept]);
   });
@@ -100,7 +100,7 @@ describe("under maxDuration", () => {
   const cooling = allowing("access: admin, maxDuration: 8h, cooldown: 4h");
 
   test("a tag needs an end, and stops at it", () => {
-    const ask = court(limited);
+    const ask = ruleInput(limited);
     expect(ask({ [KEY]: "admin" }).said).toEqual(["admin UntilRequired"]);
     expect([0, 7.99, 8].flatMap((hours) => ask(admin(8), { hours }).said)).toEqual([
       "admin InPlace",
@@ -110,34 +110,34 @@ describe("under maxDuration", () => {
   });
 
   test("a tag that asks for too long does not become good by waiting", () => {
-    const ask = court(limited);
+    const ask = ruleInput(limited);
     expect([0, 5].flatMap((hours) => ask(admin(9), { hours }).said)).toEqual(["admin TooLong", "admin TooLong"]);
   });
 
   test("another rule without a limit frees only the words that it allows", () => {
     const config = allowing("access: admin, maxDuration: 8h", "access: view");
-    expect(court(config)({ [KEY]: "view edit" }).said).toEqual(["view InPlace", "edit UntilRequired"]);
+    expect(ruleInput(config)({ [KEY]: "view edit" }).said).toEqual(["view InPlace", "edit UntilRequired"]);
   });
 
   test("a renewal is granted and counted when there is no cooldown", () => {
-    const ask = court(limited);
-    expect(ask(admin(8)).timeBox.renewed.size).toBe(0);
-    const { said, timeBox } = ask(admin(15), { hours: 7 });
-    expect([said, [...timeBox.renewed].map(({ renewals }) => renewals)]).toEqual([["admin InPlace"], [1]]);
+    const ask = ruleInput(limited);
+    expect(ask(admin(8)).timeLimits.renewed.size).toBe(0);
+    const { said, timeLimits } = ask(admin(15), { hours: 7 });
+    expect([said, [...timeLimits.renewed].map(({ renewals }) => renewals)]).toEqual([["admin InPlace"], [1]]);
   });
 
   test("a cooldown refuses a renewal, keeps the time already given, and then ends", () => {
-    const ask = court(cooling);
+    const ask = ruleInput(cooling);
     ask(admin(8));
     const renewal = ask(admin(15), { hours: 7 });
     expect([renewal.said, grantsOf(renewal)[0].until]).toEqual([["admin KeptUntilWindowEnds"], NOW + 8 * HOUR]);
     const waiting = ask(admin(15), { hours: 9 });
-    expect([waiting.said, waiting.timeBox.reopensAt]).toEqual([["admin Cooldown"], NOW + 12 * HOUR]);
+    expect([waiting.said, waiting.timeLimits.reopensAt]).toEqual([["admin Cooldown"], NOW + 12 * HOUR]);
     expect(ask(admin(15), { hours: 12 }).said).toEqual(["admin InPlace"]);
   });
 
   test("a cooldown allows more time within the limit, and a new label does not escape it", () => {
-    const ask = court(cooling);
+    const ask = ruleInput(cooling);
     ask(admin(2));
     expect(ask(admin(8), { hours: 1 }).said).toEqual(["admin InPlace"]);
     ask({}, { hours: 6 });
@@ -157,7 +157,7 @@ test("a tag that reaches no ready cluster still has an answer", () => {
     { ...aCluster(), ready: true },
     { ...aCluster("new"), ready: false },
   ];
-  expect(unplacedStatuses(aPrincipal("role/a", tags), clusters, NOW, NOW).map(({ reason }) => reason)).toEqual([
+  expect(statusesWithoutCluster(aPrincipal("role/a", tags), clusters, NOW, NOW).map(({ reason }) => reason)).toEqual([
     "ClusterNotReady",
     "ClusterNotFound",
     "Expired",

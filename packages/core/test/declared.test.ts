@@ -1,6 +1,6 @@
-import { declaredRoles } from "@lanyard/core/declared/pools";
-import { immovable, sameDeclared } from "@lanyard/core/declared/specs";
 import { expect, test } from "vitest";
+import { declaredRoles } from "../src/config/declared/pools.ts";
+import { immovable, sameDeclared } from "../src/config/declared/specs.ts";
 import { configOf, refusalOf } from "./support.ts";
 
 const READ = '{ Statement: { Effect: Allow, Action: "s3:GetObject", Resource: "*" } }';

@@ -1,9 +1,9 @@
-import { pinTags } from "@lanyard/core/grants/pins";
-import { diff } from "@lanyard/core/plan/diff";
-import { fightEnds, withRepair } from "@lanyard/core/plan/fight";
-import { formatMark, parseMark, sidPrefix } from "@lanyard/core/plan/mark";
-import { TAG_TEXT } from "@lanyard/core/tags/format";
 import { expect, test } from "vitest";
+import { diff } from "../src/plan/diff.ts";
+import { fightEnds, withRepair } from "../src/plan/fight.ts";
+import { formatMark, parseMark, sidPrefix } from "../src/plan/mark.ts";
+import { pinTags } from "../src/policy/pins.ts";
+import { TAG_TEXT } from "../src/requests/tags/format.ts";
 import { NOW } from "./support.ts";
 
 const markFor = (key, desired) => ({ deployment: "ours", claim: key, principalId: desired?.principal?.id });

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { loadConfig } from "../src/config/load.ts";
 import { importFiles } from "../src/import/files.ts";
-import { formatWord } from "../src/words.ts";
+import { formatWord } from "../src/requests/words.ts";
 
 const sample = (name) => readFileSync(new URL(`samples/${name}.yaml`, import.meta.url), "utf8");
 const role = (name) => `arn:aws:iam::111122223333:role/${name}`;

@@ -1,6 +1,6 @@
-import { samePolicy } from "@lanyard/core/policy/compare";
-import { decodePolicy } from "@lanyard/core/policy/document";
 import { expect, test } from "vitest";
+import { samePolicy } from "../src/documents/iam-policy/compare.ts";
+import { decodePolicy } from "../src/documents/iam-policy/document.ts";
 
 const STATEMENT = {
   Sid: "Pods",

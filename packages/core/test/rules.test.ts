@@ -1,9 +1,9 @@
-import { matchesPattern } from "@lanyard/core/pattern";
-import { isOwnRole, parsePrincipalRef, refersTo } from "@lanyard/core/principals";
-import { allowsWord, matchesPrincipal, rulesAllowing, suggestRule } from "@lanyard/core/rules/allow";
-import { matchedTagKeys, settingsFor } from "@lanyard/core/rules/clusters";
-import { parseWords } from "@lanyard/core/words";
 import { expect, test } from "vitest";
+import { matchesPattern } from "../src/pattern.ts";
+import { allowsWord, matchesPrincipal, rulesAllowing, suggestRule } from "../src/policy/allow.ts";
+import { matchedTagKeys, settingsFor } from "../src/policy/clusters.ts";
+import { isOwnRole, parsePrincipalRef, refersTo } from "../src/principals.ts";
+import { parseWords } from "../src/requests/words.ts";
 import { ACCOUNT, aCluster, aPrincipal, configOf, OTHER_ACCOUNT } from "./support.ts";
 
 const SSO = "role/aws-reserved/sso.amazonaws.com";

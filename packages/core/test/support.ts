@@ -1,4 +1,4 @@
-import { ConfigError, loadConfig } from "@lanyard/core/config/load";
+import { ConfigError, loadConfig } from "../src/config/load.ts";
 
 export const ACCOUNT = "111122223333";
 export const OTHER_ACCOUNT = "444455556666";

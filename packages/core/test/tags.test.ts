@@ -1,8 +1,8 @@
-import { formatTagKey, formatTagValue } from "@lanyard/core/tags/format";
-import { parseTagValue, readClusterTags, readPrincipalTags } from "@lanyard/core/tags/parse";
-import { formatSelector, parseSelector, selects } from "@lanyard/core/tags/selector";
-import { formatWord, parseWords } from "@lanyard/core/words";
 import { describe, expect, test } from "vitest";
+import { formatTagKey, formatTagValue } from "../src/requests/tags/format.ts";
+import { parseTagValue, readClusterTags, readPrincipalTags } from "../src/requests/tags/parse.ts";
+import { formatSelector, parseSelector, selects } from "../src/requests/tags/selector.ts";
+import { formatWord, parseWords } from "../src/requests/words.ts";
 import { ACCOUNT, aCluster, OTHER_ACCOUNT } from "./support.ts";
 
 const read = (key, value) => readPrincipalTags({ [key]: value })[0];

@@ -1,5 +1,5 @@
-import { DAY, formatDuration, HOUR, MINUTE, parseDuration, parseTime } from "@lanyard/core/time";
 import { expect, test } from "vitest";
+import { DAY, formatDuration, HOUR, MINUTE, parseDuration, parseTime } from "../src/time.ts";
 
 test.each([
   ["2027-01-31", "2027-01-31T00:00:00Z"],

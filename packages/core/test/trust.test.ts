@@ -1,9 +1,9 @@
-import { admits, isDenied, openToAnyPod } from "@lanyard/core/trust/admits";
-import { exportTrust, roleNameFor, trustTemplate } from "@lanyard/core/trust/export";
-import { renderTrust } from "@lanyard/core/trust/render";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { admits, isDenied, openToAnyPod } from "../src/documents/trust/admits.ts";
+import { exportTrust, roleNameFor, trustTemplate } from "../src/documents/trust/export.ts";
+import { renderTrust } from "../src/documents/trust/render.ts";
 import { ACCOUNT, aCluster } from "./support.ts";
 
 const PREFIX = "Lanyard0a1b2c3d";

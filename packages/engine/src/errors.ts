@@ -1,4 +1,4 @@
-import { pending, type Verdict } from "@lanyard/core/reasons";
+import { pending, type Verdict } from "@lanyard/core";
 
 /** Thrown by an adapter that knows why it cannot go on. */
 export class Blocked extends Error {
@@ -9,9 +9,6 @@ export class Blocked extends Error {
     this.verdict = verdict;
   }
 }
-
-/** A command cannot do what was asked. The message is all that the person needs to see. */
-export class UserError extends Error {}
 
 /** Someone else wrote between our read and our write: read and plan again. */
 export class Overtaken extends Error {}

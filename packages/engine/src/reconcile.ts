@@ -1,4 +1,4 @@
-import { parseArn } from "@lanyard/core/arn";
+import { parseArn } from "@lanyard/core";
 import { inParallel } from "./async.ts";
 import { withPlacements } from "./declared/placements.ts";
 import { explain, LeaseLost, messageOf } from "./errors.ts";

@@ -1,9 +1,8 @@
-import { iamRegion, partitionOf } from "@lanyard/core/arn";
-import type { Config } from "@lanyard/core/config/types";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
+import { iamRegion, partitionOf } from "@lanyard/core";
+import type { Config } from "@lanyard/core/config";
+import { watchedRegions } from "@lanyard/core/policy";
+import { type MetricName, tableName } from "@lanyard/deployment";
 import { Aws, type AwsOptions } from "./aws/clients.ts";
-import type { MetricName } from "./deployment/names.ts";
-import { tableName } from "./deployment/names.ts";
 import type { Directory } from "./state/directory.ts";
 import type { HistoryEntry } from "./state/history.ts";
 import { Table } from "./state/table.ts";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { FUNCTIONS } from "@lanyard/engine/deployment/names";
+import { FUNCTIONS } from "@lanyard/deployment";
 import { range } from "../../cost/support/fleet.ts";
 import { World } from "../../support/world.ts";
 import { atMost, fact, median, timed } from "../support/figures.ts";

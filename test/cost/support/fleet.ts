@@ -1,7 +1,7 @@
 /** Fleets of any size. Roles go straight into the sandbox's IAM; all that Lanyard owns, it makes itself. */
 
-import { policyOf } from "@lanyard/core/policy/document";
-import { MINUTE } from "@lanyard/core/time";
+import { MINUTE } from "@lanyard/core";
+import { policyOf } from "@lanyard/core/documents";
 import { tagList } from "@lanyard/engine/aws/iam";
 import { sweepNow } from "./sweep-now.ts";
 

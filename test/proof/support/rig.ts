@@ -5,7 +5,7 @@ import { DynamoDB } from "@aws-sdk/client-dynamodb";
 import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
-import { loadConfig } from "@lanyard/core/config/load";
+import { loadConfig } from "@lanyard/core/config";
 import { fleetStatus } from "@lanyard/engine/commands/status";
 import { createRuntime } from "@lanyard/engine/runtime";
 import { AwsError, Sandbox } from "@lanyard/sandbox";

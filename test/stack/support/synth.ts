@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { partitionOf } from "@lanyard/core/arn";
+import { partitionOf } from "@lanyard/core";
 import { build } from "esbuild";
 import { afterAll } from "vitest";
 

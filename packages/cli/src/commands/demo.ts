@@ -1,4 +1,4 @@
-import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core/time";
+import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core";
 import { fleetStatus } from "@lanyard/engine/commands/status";
 import { Sandbox } from "@lanyard/sandbox";
 import { connect } from "../connect.ts";

@@ -1,4 +1,4 @@
-import { ConfigError } from "@lanyard/core/config/load";
+import { ConfigError } from "@lanyard/core/config";
 import { type Check, doctor as examine } from "@lanyard/engine/commands/doctor";
 import { messageOf } from "@lanyard/engine/errors";
 import { connect } from "../connect.ts";

@@ -1,7 +1,5 @@
-import { formatSource } from "@lanyard/core/grants/request";
-import type { Status } from "@lanyard/core/grants/status";
-import { isPassing } from "@lanyard/core/reasons";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime, isPassing } from "@lanyard/core";
+import { formatSource, type Status } from "@lanyard/core/requests";
 import { inParallel } from "@lanyard/engine/async";
 import { presentStatus } from "@lanyard/engine/aws/publish";
 import { isAmong, grant as writeTags } from "@lanyard/engine/commands/grant";

@@ -1,10 +1,8 @@
 import { gunzipSync } from "node:zlib";
-import { subjectOfRef } from "@lanyard/core/subject";
-import { formatDuration, formatTime } from "@lanyard/core/time";
+import { formatDuration, formatTime, principalKeyOfRef, UserError } from "@lanyard/core";
 import { resultEvents } from "@lanyard/engine/aws/publish";
 import { fleetHistory } from "@lanyard/engine/commands/history";
 import { homesOf, locateCluster, locateMembers, refOf } from "@lanyard/engine/commands/locate";
-import { UserError } from "@lanyard/engine/errors";
 import type { Runtime } from "@lanyard/engine/runtime";
 import type { HistoryEntry } from "@lanyard/engine/state/history";
 import { connect } from "../connect.ts";
@@ -67,7 +65,7 @@ function present(runtime: Runtime, entry: HistoryEntry) {
 async function subjectsOf(runtime: Runtime, typed: string, scope?: string): Promise<string[]> {
   const ref = refOf(typed);
   const homes = homesOf(runtime, ref, scope);
-  const subject = subjectOfRef(ref, homes[0]);
+  const subject = principalKeyOfRef(ref, homes[0]);
   return subject ? [subject] : (await locateMembers(runtime, ref, ...homes)).map(([member]) => member);
 }
 

@@ -1,11 +1,6 @@
-import { parseArn } from "@lanyard/core/arn";
-import type { Place } from "@lanyard/core/import/draft";
-import { importFiles } from "@lanyard/core/import/files";
-import type { Imported } from "@lanyard/core/import/finish";
-import { importLive } from "@lanyard/core/import/live";
-import type { OperatorFlags } from "@lanyard/core/import/operator";
-import { parseSelector } from "@lanyard/core/tags/selector";
-import { UserError } from "@lanyard/engine/errors";
+import { parseArn, UserError } from "@lanyard/core";
+import { type Imported, importFiles, importLive, type OperatorFlags, type Place } from "@lanyard/core/import";
+import { parseSelector } from "@lanyard/core/requests";
 import { readYamlFile } from "../files.ts";
 import { type Common, EXIT, type Io } from "../io.ts";
 import { Output } from "../output.ts";

@@ -1,6 +1,5 @@
-import { parsePrincipalArn } from "@lanyard/core/arn";
-import { accountTemplate } from "@lanyard/engine/deployment/account-template";
-import { UserError } from "@lanyard/engine/errors";
+import { parsePrincipalArn, UserError } from "@lanyard/core";
+import { accountTemplate } from "@lanyard/deployment";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { jsonSchema } from "@lanyard/core/config/schema";
-import { UserError } from "@lanyard/engine/errors";
+import { UserError } from "@lanyard/core";
+import { jsonSchema } from "@lanyard/core/config";
 
 import { DEFAULT_CONFIG } from "../files.ts";
 import type { Common, Io } from "../io.ts";

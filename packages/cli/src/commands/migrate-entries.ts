@@ -1,5 +1,5 @@
-import { entryMeaning } from "@lanyard/core/desired/meaning";
-import { formatWord } from "@lanyard/core/words";
+import { entryWords } from "@lanyard/core/plan";
+import { formatWord } from "@lanyard/core/requests";
 import { underLease } from "@lanyard/engine/commands/leased";
 import { locateCluster, readySite, viewOf } from "@lanyard/engine/commands/locate";
 import { type Move, migrateEntries } from "@lanyard/engine/commands/migrate-entries";
@@ -10,7 +10,7 @@ import { count, Output } from "../output.ts";
 function print(out: Output, moves: Move[], notes: string[], applied: boolean) {
   for (const { row, state, principal, entry, why } of moves) {
     const label = (state === "planned" ? "to move" : state).padEnd(7);
-    const gives = entry && entryMeaning(entry).words.map(formatWord).join(" ");
+    const gives = entry && entryWords(entry).words.map(formatWord).join(" ");
     if (why) out.line(`  ${label}  ${row.arn}: ${why}`, state === "failed" ? "red" : "yellow");
     else out.line(`  ${label}  ${principal}: ${entry?.type} ${gives}`.trimEnd(), "green");
   }

@@ -1,7 +1,7 @@
-import type { Status } from "@lanyard/core/grants/status";
+import { UserError } from "@lanyard/core";
+import type { Status } from "@lanyard/core/requests";
 import { refOf } from "@lanyard/engine/commands/locate";
 import { type Remaining, type Revoked, revoke as removeTags } from "@lanyard/engine/commands/revoke";
-import { UserError } from "@lanyard/engine/errors";
 import type { Runtime } from "@lanyard/engine/runtime";
 import { IF_SLOW, type Waiting, waitUntil, warnIfNotDeployed } from "../await.ts";
 import { connect } from "../connect.ts";

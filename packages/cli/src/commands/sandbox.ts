@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { UserError } from "@lanyard/engine/errors";
+import { UserError } from "@lanyard/core";
 import { Sandbox } from "@lanyard/sandbox";
 import { readConfig } from "../files.ts";
 import type { Common, Io } from "../io.ts";

@@ -1,4 +1,4 @@
-import { formatDuration } from "@lanyard/core/time";
+import { formatDuration } from "@lanyard/core";
 import { presentStatus } from "@lanyard/engine/aws/publish";
 import { locateCluster } from "@lanyard/engine/commands/locate";
 import { fleetStatus } from "@lanyard/engine/commands/status";

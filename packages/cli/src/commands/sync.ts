@@ -1,4 +1,4 @@
-import { isFailure } from "@lanyard/core/reasons";
+import { isFailure } from "@lanyard/core";
 import { presentStatus } from "@lanyard/engine/aws/publish";
 import { fleetStatus } from "@lanyard/engine/commands/status";
 import { createTable, sync as syncAll } from "@lanyard/engine/commands/sync";

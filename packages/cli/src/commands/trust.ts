@@ -1,13 +1,8 @@
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { WorkloadWord } from "@lanyard/core/model";
-import { formatTagKey, formatTagValue } from "@lanyard/core/tags/format";
-import { formatSelector } from "@lanyard/core/tags/selector";
-import { exportTrust, type TRUST_FORMATS } from "@lanyard/core/trust/export";
-import { providerArn, type TrustNeed } from "@lanyard/core/trust/need";
-import { parseWords } from "@lanyard/core/words";
+import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
+import { exportTrust, providerArn, type TRUST_FORMATS, type TrustNeed } from "@lanyard/core/documents";
+import { formatSelector, formatTagKey, formatTagValue, parseWords } from "@lanyard/core/requests";
 import { describeCluster } from "@lanyard/engine/aws/eks";
 import { locateCluster } from "@lanyard/engine/commands/locate";
-import { UserError } from "@lanyard/engine/errors";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 

@@ -1,7 +1,6 @@
-import type { Status } from "@lanyard/core/grants/status";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime, UserError } from "@lanyard/core";
+import type { Status } from "@lanyard/core/requests";
 import { uninstall as leave, type Risks, risksOfLeaving } from "@lanyard/engine/commands/uninstall";
-import { UserError } from "@lanyard/engine/errors";
 import type { Runtime } from "@lanyard/engine/runtime";
 import { connect } from "../connect.ts";
 import { type PlacedChange, printChanges } from "../diff.ts";

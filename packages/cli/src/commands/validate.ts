@@ -1,4 +1,4 @@
-import { ConfigError, formatProblem } from "@lanyard/core/config/load";
+import { ConfigError, formatProblem } from "@lanyard/core/config";
 import { DEFAULT_CONFIG, readConfig } from "../files.ts";
 import { type Common, EXIT, type Io } from "../io.ts";
 import { count, Output } from "../output.ts";

@@ -1,4 +1,4 @@
-import { formatTime } from "@lanyard/core/time";
+import { formatTime } from "@lanyard/core";
 import { locateCluster, viewOf } from "@lanyard/engine/commands/locate";
 import { rosterOf } from "@lanyard/engine/commands/who";
 import { rosterAt } from "@lanyard/engine/commands/who-was";

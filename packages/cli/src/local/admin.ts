@@ -1,7 +1,7 @@
 import { EKS } from "@aws-sdk/client-eks";
 import { IAM } from "@aws-sdk/client-iam";
-import type { Tags } from "@lanyard/core/model";
-import { policyOf } from "@lanyard/core/policy/document";
+import type { Tags } from "@lanyard/core";
+import { policyOf } from "@lanyard/core/documents";
 import { tagList } from "@lanyard/engine/aws/iam";
 import type { Sandbox, Who } from "@lanyard/sandbox";
 

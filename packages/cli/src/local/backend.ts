@@ -4,19 +4,20 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics } from "@aws-lambda-powertools/metrics";
-import { loadConfig } from "@lanyard/core/config/load";
-import { policyOf } from "@lanyard/core/policy/document";
-import { MINUTE, SECOND } from "@lanyard/core/time";
-import type { ClientSettings } from "@lanyard/engine/aws/clients";
+import { MINUTE, SECOND } from "@lanyard/core";
+import { loadConfig } from "@lanyard/core/config";
+import { policyOf } from "@lanyard/core/documents";
 import {
   DEFAULT_STAGE,
   type FunctionName,
   METRIC_NAMESPACE,
+  permissionsFor,
   QUEUES,
   type QueueName,
+  type Target,
   TIMEOUTS,
-} from "@lanyard/engine/deployment/names";
-import { permissionsFor, type Target } from "@lanyard/engine/deployment/permissions";
+} from "@lanyard/deployment";
+import type { ClientSettings } from "@lanyard/engine/aws/clients";
 import { createBackend } from "@lanyard/engine/lambda/backend";
 import { reconcileHandler } from "@lanyard/engine/lambda/reconcile";
 import { routeHandler } from "@lanyard/engine/lambda/route";

@@ -2,21 +2,23 @@
 
 import { CreateTableCommand, DynamoDBClient, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { type PolicyDocument, policyOf } from "@lanyard/core/policy/document";
-import { accountRolePolicy, accountRoleTrust } from "@lanyard/engine/deployment/account-template";
-import { forwardsFrom } from "@lanyard/engine/deployment/forwarding";
+import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
 import {
   accountRoleArn,
+  accountRolePolicy,
+  accountRoleTrust,
   defaultBusArn,
+  eventPatterns,
   FUNCTIONS,
+  forwardsFrom,
+  permissionsFor,
   QUEUES,
   type QueueName,
   queueName,
   ruleName,
-} from "@lanyard/engine/deployment/names";
-import { eventPatterns } from "@lanyard/engine/deployment/patterns";
-import { permissionsFor, type Target } from "@lanyard/engine/deployment/permissions";
-import { tableDefinition } from "@lanyard/engine/deployment/table";
+  type Target,
+  tableDefinition,
+} from "@lanyard/deployment";
 import type { Sandbox } from "@lanyard/sandbox";
 
 /** All three functions run as this role, each narrowed to its own permissions by a session policy. */

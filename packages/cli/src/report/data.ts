@@ -1,9 +1,15 @@
 /** The fleet in the words that the page shows, so that its script only filters and lays out. */
 
-import { LEVELS } from "@lanyard/core/model";
-import { REMEDIES, type Reason } from "@lanyard/core/reasons";
-import { subjectOfArn } from "@lanyard/core/subject";
-import { DAY, formatDuration, formatTime, MINUTE } from "@lanyard/core/time";
+import {
+  DAY,
+  formatDuration,
+  formatTime,
+  LEVELS,
+  MINUTE,
+  principalKeyOfArn,
+  REMEDIES,
+  type Reason,
+} from "@lanyard/core";
 import { type ClusterReport, type FleetReport, HORIZON } from "@lanyard/engine/commands/report";
 import type { Access } from "@lanyard/engine/commands/who";
 import type { Runtime } from "@lanyard/engine/runtime";
@@ -23,7 +29,7 @@ function levelOf({ kind, word }: Access): string {
 
 /** aws-auth names a role without its path, and in any case. One principal still gets one row. */
 function fullestArns(access: Access[]): (arn: string) => string {
-  const idOf = (arn: string) => subjectOfArn(arn) ?? arn;
+  const idOf = (arn: string) => principalKeyOfArn(arn) ?? arn;
   const fullest = new Map<string, string>();
   for (const { principal } of access) {
     if (principal.length > (fullest.get(idOf(principal))?.length ?? 0)) fullest.set(idOf(principal), principal);

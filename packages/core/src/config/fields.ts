@@ -4,9 +4,9 @@ import * as z from "zod";
 import { parseArn, REGION, ungrouped } from "../arn.ts";
 import type { WordKind } from "../model.ts";
 import { parsePrincipalRef } from "../principals.ts";
+import { parseWords, type Wildcards } from "../requests/words.ts";
 import { parseDuration, parseTime, TIME_EXAMPLE } from "../time.ts";
 import { Mistyped, oneOf, suggest } from "../typed.ts";
-import { parseWords, type Wildcards } from "../words.ts";
 
 const REQUIRED = "It is required.";
 const NOUNS: Record<string, string> = { object: "a mapping", record: "a mapping", array: "a list", string: "text" };

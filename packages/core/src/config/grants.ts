@@ -1,8 +1,7 @@
 import type * as z from "zod";
-import { policySize } from "../policy/document.ts";
-import { policyDocument } from "../policy/schema.ts";
-import type { Wildcards } from "../words.ts";
-import { WORD_KINDS } from "../words.ts";
+import { policySize } from "../documents/iam-policy/document.ts";
+import { policyDocument } from "../documents/iam-policy/schema.ts";
+import { type Wildcards, WORD_KINDS } from "../requests/words.ts";
 import { choice, clusterMatch, flag, mistyped, parsed, roleArn, time, words } from "./fields.ts";
 import type { StandingGrant } from "./types.ts";
 

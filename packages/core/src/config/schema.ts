@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { declaredSchema } from "../declared/schema.ts";
+import { WORD_KINDS } from "../requests/words.ts";
 import { DAY, MINUTE } from "../time.ts";
-import { WORD_KINDS } from "../words.ts";
+import { declaredSchema } from "./declared/schema.ts";
 import {
   accountId,
   arnOf,

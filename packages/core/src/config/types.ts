@@ -1,8 +1,8 @@
 /** `lanyard.yaml` after parsing: defaults filled in, words parsed, durations and times in milliseconds. */
 
-import type { DeclaredIam } from "../declared/types.ts";
+import type { PolicyDocument } from "../documents/iam-policy/document.ts";
 import type { PrincipalRef, Tags, Word } from "../model.ts";
-import type { PolicyDocument } from "../policy/document.ts";
+import type { DeclaredIam } from "./declared/types.ts";
 
 export interface Config {
   /** Absent: only the region that Lanyard runs in. */

@@ -1,8 +1,8 @@
 import type { Word } from "../model.ts";
 import { matchesPattern } from "../pattern.ts";
+import { forbiddenGroup } from "../policy/allow.ts";
 import { formatPrincipalRef } from "../principals.ts";
-import { forbiddenGroup } from "../rules/allow.ts";
-import { formatWord } from "../words.ts";
+import { formatWord } from "../requests/words.ts";
 import type { AllowRule, Config } from "./types.ts";
 
 type Warning = [path: PropertyKey[], message: string];

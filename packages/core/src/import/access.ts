@@ -1,16 +1,16 @@
 /** Rows and entries as standing grants that give the same, or less. */
 
 import { parsePrincipalArn, withoutPath } from "../arn.ts";
-import { entryForRow } from "../aws-auth/migrate.ts";
-import { type Row, sameRow } from "../aws-auth/read.ts";
-import { type EntrySpec, entryFor } from "../desired/entry.ts";
-import { defaultUsername } from "../desired/identity.ts";
-import { entryMeaning, nodeTypeOfRow } from "../desired/meaning.ts";
-import { NODE_ROWS, rowKey } from "../desired/row.ts";
+import { entryForRow } from "../documents/aws-auth/migrate.ts";
+import { type Row, sameRow } from "../documents/aws-auth/read.ts";
 import type { Word } from "../model.ts";
+import { type EntrySpec, entryFor } from "../plan/desired/entry.ts";
+import { defaultUsername } from "../plan/desired/identity.ts";
+import { NODE_ROWS, rowKey } from "../plan/desired/row.ts";
+import { entryWords, nodeTypeOfRow } from "../plan/desired/to-words.ts";
 import { formatPrincipalRef, isOwnRole } from "../principals.ts";
+import { formatWord, parseWords } from "../requests/words.ts";
 import { Mistyped, orProblem } from "../typed.ts";
-import { formatWord, parseWords } from "../words.ts";
 import type { Draft, DraftCluster } from "./draft.ts";
 
 /** What one row or entry comes to. */
@@ -42,7 +42,7 @@ export function spelt(word: Word): string {
 }
 
 function readEntry(arn: string, spec: EntrySpec): Reading {
-  const { words, others } = entryMeaning(spec);
+  const { words, others } = entryWords(spec);
   const [word] = words;
   if (word?.kind !== "node") return { words, username: spec.username, lost: others };
   const usual = Object.keys(entryFor(arn, [{ source: { type: "file", key: arn }, word }]).policies);

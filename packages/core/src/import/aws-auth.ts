@@ -1,6 +1,6 @@
 /** A saved aws-auth ConfigMap. */
 
-import { AUTH_KEYS, describeUnreadable, isUnreadable, readAwsAuth, readableRows } from "../aws-auth/read.ts";
+import { AUTH_KEYS, describeUnreadable, isUnreadable, readAwsAuth, readableRows } from "../documents/aws-auth/read.ts";
 import { MARK_KEY } from "../plan/mark.ts";
 import { CannotImport, type Draft } from "./draft.ts";
 import type { Field } from "./field.ts";

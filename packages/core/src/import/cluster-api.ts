@@ -1,6 +1,6 @@
 /** Cluster API's AWSManagedControlPlane. */
 
-import { ARN_FIELD, AUTH_KEYS } from "../aws-auth/read.ts";
+import { ARN_FIELD, AUTH_KEYS } from "../documents/aws-auth/read.ts";
 import type { Draft } from "./draft.ts";
 import { importEntries } from "./entries.ts";
 import type { Field } from "./field.ts";

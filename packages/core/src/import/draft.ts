@@ -1,9 +1,9 @@
 /** What the converters have found so far, before it is checked and written as lanyard.yaml. */
 
 import { CLUSTER_NAME, REGION } from "../arn.ts";
-import type { Row } from "../aws-auth/read.ts";
 import type { ClusterSettings } from "../config/types.ts";
-import type { EntrySpec } from "../desired/entry.ts";
+import type { Row } from "../documents/aws-auth/read.ts";
+import type { EntrySpec } from "../plan/desired/entry.ts";
 import { Mistyped } from "../typed.ts";
 import type { Field } from "./field.ts";
 

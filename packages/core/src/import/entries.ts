@@ -1,6 +1,6 @@
 /** Access entries, which eksctl and Cluster API write alike. */
 
-import type { Policies } from "../desired/entry.ts";
+import type { Policies } from "../plan/desired/entry.ts";
 import type { Draft, DraftCluster } from "./draft.ts";
 import type { Field } from "./field.ts";
 

@@ -5,7 +5,7 @@ import { plainly } from "../config/fields.ts";
 import { ConfigError, formatPath, loadConfig } from "../config/load.ts";
 import { configSchema } from "../config/schema.ts";
 import { digest } from "../digest.ts";
-import { WORD_KINDS } from "../words.ts";
+import { WORD_KINDS } from "../requests/words.ts";
 import { grantAccess } from "./access.ts";
 import { CannotImport, type Draft, IAM_SECTIONS, type Item, type Note } from "./draft.ts";
 

@@ -1,10 +1,10 @@
 /** What a cluster holds now. */
 
-import type { Row } from "../aws-auth/read.ts";
-import type { EntrySpec } from "../desired/entry.ts";
-import { rowKey } from "../desired/row.ts";
-import type { AssociationSpec } from "../desired/workload.ts";
+import type { Row } from "../documents/aws-auth/read.ts";
 import type { Cluster, WorkloadWord } from "../model.ts";
+import type { EntrySpec } from "../plan/desired/entry.ts";
+import { rowKey } from "../plan/desired/row.ts";
+import type { AssociationSpec } from "../plan/desired/workload.ts";
 import { orProblem } from "../typed.ts";
 import { principalOf, spelt } from "./access.ts";
 import { LANYARDS_OWN, WHOLE_ACCOUNT } from "./aws-auth.ts";

@@ -1,7 +1,7 @@
 /** aws-iam-operator's resources. They refer to one another, so they are converted together. */
 
-import { policyOf, type Statement } from "../policy/document.ts";
-import { AUDIENCE, issuerOf, subjectClaim, WEB_IDENTITY } from "../trust/need.ts";
+import { policyOf, type Statement } from "../documents/iam-policy/document.ts";
+import { AUDIENCE, issuerOf, serviceAccountUsername, WEB_IDENTITY } from "../documents/trust/need.ts";
 import { Mistyped, orProblem } from "../typed.ts";
 import { spelt } from "./access.ts";
 import type { Draft, IamSection, Item } from "./draft.ts";
@@ -123,7 +123,7 @@ class Converter {
     if (!spec.get("addIRSAPolicy").flag() || !provider) return [];
     const StringEquals = {
       [`${issuerOf(provider)}:aud`]: AUDIENCE,
-      [`${issuerOf(provider)}:sub`]: subjectClaim({ namespace, serviceAccount: name }),
+      [`${issuerOf(provider)}:sub`]: serviceAccountUsername({ namespace, serviceAccount: name }),
     };
     return [{ Effect: "Allow", Principal: { Federated: provider }, Action: WEB_IDENTITY, Condition: { StringEquals } }];
   }

@@ -1,5 +1,5 @@
-import type { Grant } from "../grants/request.ts";
 import type { Verdict } from "../reasons.ts";
+import type { Grant } from "../requests/grant.ts";
 import type { Mark } from "./mark.ts";
 
 /** A resource that should exist. */

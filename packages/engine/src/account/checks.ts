@@ -1,14 +1,10 @@
 /** What the account's sweep can tell from one list of all its roles. */
 
 import { ListOpenIDConnectProvidersCommand } from "@aws-sdk/client-iam";
-import type { Principal } from "@lanyard/core/model";
-import { MARK_KEY, sidPrefix } from "@lanyard/core/plan/mark";
-import { statementsOf } from "@lanyard/core/policy/document";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
-import { parseSubject, subjectOf } from "@lanyard/core/subject";
-import { isEksProvider, openToAnyPod } from "@lanyard/core/trust/admits";
-import { issuerOf, withoutScheme } from "@lanyard/core/trust/need";
-import { ownPart } from "@lanyard/core/trust/statements";
+import { type Principal, parsePrincipalKey, principalKeyOf } from "@lanyard/core";
+import { isEksProvider, issuerOf, openToAnyPod, ownPart, statementsOf, withoutScheme } from "@lanyard/core/documents";
+import { MARK_KEY, sidPrefix } from "@lanyard/core/plan";
+import { watchedRegions } from "@lanyard/core/policy";
 import { inParallel } from "../async.ts";
 import { commit } from "../pass/commit.ts";
 import { Pass } from "../pass/pass.ts";
@@ -21,11 +17,13 @@ import { bySubject } from "../state/records.ts";
 export async function surveyTrust({ runtime }: Pass, account: string, principals: Principal[]): Promise<Pass[]> {
   const records = bySubject(await runtime.table.list(partitionOfRoles(runtime, account)));
   const prefix = sidPrefix(runtime.deployment);
-  const roles = new Map(principals.flatMap((one) => (one.type === "role" ? [[subjectOf(one), one] as const] : [])));
+  const roles = new Map(
+    principals.flatMap((one) => (one.type === "role" ? [[principalKeyOf(one), one] as const] : [])),
+  );
   const marked = [...roles].filter(
     ([, role]) => role.tags[MARK_KEY] || statementsOf(ownPart(role.trust, prefix)).length > 0,
   );
-  const subjects = [...new Set([...records.keys(), ...marked.map(([subject]) => subject)])].filter(parseSubject);
+  const subjects = [...new Set([...records.keys(), ...marked.map(([subject]) => subject)])].filter(parsePrincipalKey);
   const passes = await inParallel(subjects, async (subject) => {
     const pass = new Pass(runtime, scopeOfRole(runtime, subject)).preload(records);
     await tendTrust(pass, subject, roles.get(subject) ?? "missing");

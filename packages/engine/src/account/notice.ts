@@ -1,11 +1,8 @@
 /** Takes in that a role or user may have changed, and gives work to whatever that concerns. */
 
-import { declaredRoles } from "@lanyard/core/declared/pools";
-import { ClusterAsks } from "@lanyard/core/grants/asks";
-import type { Principal } from "@lanyard/core/model";
-import { parseSubject } from "@lanyard/core/subject";
-import { readPrincipalTags } from "@lanyard/core/tags/parse";
-import { selects } from "@lanyard/core/tags/selector";
+import { type Principal, parsePrincipalKey } from "@lanyard/core";
+import { declaredRoles } from "@lanyard/core/config";
+import { ClusterRequests, readPrincipalTags, selects } from "@lanyard/core/requests";
 import { together } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { CLUSTER } from "../cluster/site.ts";
@@ -40,12 +37,12 @@ export async function reindex(runtime: Runtime, subject: string, first?: Promise
   return principal;
 }
 
-const asksOf = new WeakMap<ClusterRecord, ClusterAsks>();
+const asksOf = new WeakMap<ClusterRecord, ClusterRequests>();
 
 /** It errs towards too many: a needless visit costs a few reads, and a missed one delays a revocation. */
 function clusterHints(runtime: Runtime, { subject, leads }: Notice, cluster: ClusterRecord): string[] {
-  const { account = "", type, name = "" } = parseSubject(subject) ?? {};
-  const asks = asksOf.get(cluster) ?? new ClusterAsks(runtime, cluster, runtime.config.grants, cluster.nodes);
+  const { account = "", type, name = "" } = parsePrincipalKey(subject) ?? {};
+  const asks = asksOf.get(cluster) ?? new ClusterRequests(runtime, cluster, runtime.config.grants, cluster.nodes);
   asksOf.set(cluster, asks);
   const groups = leads.map((lead) => lead.toLowerCase());
   const collective = asks.collective.some(({ source: { via } }) => {
@@ -79,7 +76,7 @@ export function hintsFor(runtime: Runtime, notice: Notice, now: Principal | null
 /** Work for the role's own scope, if Lanyard has any say in its trust. */
 export async function trustHints(runtime: Runtime, subject: string, actor?: string): Promise<Hint[]> {
   const { config, region } = runtime;
-  const { account, type, name } = parseSubject(subject) ?? {};
+  const { account, type, name } = parsePrincipalKey(subject) ?? {};
   if (type !== "role") return [];
   const declared =
     account === runtime.account && declaredRoles(config.iam, region).some((role) => role.name.toLowerCase() === name);

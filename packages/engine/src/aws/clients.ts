@@ -3,9 +3,9 @@ import { EKSClient } from "@aws-sdk/client-eks";
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { IAMClient } from "@aws-sdk/client-iam";
 import { AssumeRoleCommand, STSClient, type STSClientConfig } from "@aws-sdk/client-sts";
-import type { Config } from "@lanyard/core/config/types";
+import type { Config } from "@lanyard/core/config";
+import { accountRoleArn } from "@lanyard/deployment";
 import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
-import { accountRoleArn } from "../deployment/names.ts";
 import { Pace } from "./pace.ts";
 
 export type ClientSettings = Pick<

@@ -1,6 +1,5 @@
 import { DescribeClusterCommand, type EKSClient, paginateListClusters } from "@aws-sdk/client-eks";
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { Cluster } from "@lanyard/core/model";
+import { type Cluster, parseClusterArn } from "@lanyard/core";
 import { fromPages } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
 import type { Aws } from "./clients.ts";

@@ -11,13 +11,11 @@ import {
   type Tag,
   type UserDetail,
 } from "@aws-sdk/client-iam";
-import { parsePrincipalArn } from "@lanyard/core/arn";
-import type { Lookup } from "@lanyard/core/grants/decide";
-import type { Principal, Tags } from "@lanyard/core/model";
-import { formatMark, MARK_KEY, type Mark } from "@lanyard/core/plan/mark";
-import { decodePolicy } from "@lanyard/core/policy/document";
-import { parseSubject } from "@lanyard/core/subject";
-import { isLanyardTag } from "@lanyard/core/tags/parse";
+import { type Principal, parsePrincipalArn, parsePrincipalKey, type Tags } from "@lanyard/core";
+import { decodePolicy } from "@lanyard/core/documents";
+import { formatMark, MARK_KEY, type Mark } from "@lanyard/core/plan";
+import type { Lookup } from "@lanyard/core/policy";
+import { isLanyardTag } from "@lanyard/core/requests";
 import { fromPages } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
 import { enrolledAccounts, type Runtime } from "../runtime.ts";
@@ -48,7 +46,7 @@ async function readUser(client: IAMClient, UserName: string): Promise<Principal>
 
 /** Asks IAM now. */
 export async function readPrincipal(runtime: Runtime, subject: string, aws: Aws = runtime.aws): Promise<Lookup> {
-  const { account = "", type, name = "" } = parseSubject(subject) ?? {};
+  const { account = "", type, name = "" } = parsePrincipalKey(subject) ?? {};
   if (!enrolledAccounts(runtime).includes(account)) return "unenrolled";
   const iam = aws.iam(account);
   const read =

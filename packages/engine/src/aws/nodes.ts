@@ -20,11 +20,9 @@ import {
   paginateListNodegroups,
 } from "@aws-sdk/client-eks";
 import { GetInstanceProfileCommand } from "@aws-sdk/client-iam";
-import { parseArn } from "@lanyard/core/arn";
-import { servesNodes } from "@lanyard/core/desired/identity";
-import type { NodeRole } from "@lanyard/core/grants/asks";
-import type { Cluster, NodeType } from "@lanyard/core/model";
-import { parsePrincipalRef } from "@lanyard/core/principals";
+import { type Cluster, type NodeType, parseArn, parsePrincipalRef } from "@lanyard/core";
+import { servesNodes } from "@lanyard/core/plan";
+import type { NodeRole } from "@lanyard/core/requests";
 import { fromPages, inParallel } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
 import type { Aws } from "./clients.ts";

@@ -1,4 +1,4 @@
-import { SECOND } from "@lanyard/core/time";
+import { SECOND } from "@lanyard/core";
 
 /** A rate limit that lets a second's worth of calls through at once, and can say how much of that is spent. */
 export class Pace {

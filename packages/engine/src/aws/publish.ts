@@ -1,7 +1,6 @@
 import { PutEventsCommand } from "@aws-sdk/client-eventbridge";
-import type { Status } from "@lanyard/core/grants/status";
-import { REMEDIES } from "@lanyard/core/reasons";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime, REMEDIES } from "@lanyard/core";
+import type { Status } from "@lanyard/core/requests";
 import { chunksOf, inParallel } from "../async.ts";
 import { messageOf } from "../errors.ts";
 import type { Runtime } from "../runtime.ts";

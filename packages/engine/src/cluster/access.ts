@@ -1,13 +1,20 @@
 /** Signing in: each principal's access entry or aws-auth row, and its move from one to the other. */
 
-import type { Row } from "@lanyard/core/aws-auth/read";
-import { type EntrySpec, entryFor } from "@lanyard/core/desired/entry";
-import { type Backend, fitIdentity, isNodeGrant, unsupported } from "@lanyard/core/desired/identity";
-import { rowFor, rowKey } from "@lanyard/core/desired/row";
-import { heldBy } from "@lanyard/core/grants/decide";
-import { type Grant, grantId } from "@lanyard/core/grants/request";
-import type { Desired } from "@lanyard/core/plan/resource";
-import type { Verdict } from "@lanyard/core/reasons";
+import type { Verdict } from "@lanyard/core";
+import type { Row } from "@lanyard/core/documents";
+import {
+  type Backend,
+  type Desired,
+  type EntrySpec,
+  entryFor,
+  fitIdentity,
+  isNodeGrant,
+  rowFor,
+  rowKey,
+  unsupported,
+} from "@lanyard/core/plan";
+import { grantsHeldBy } from "@lanyard/core/policy";
+import { type Grant, grantId } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { explain } from "../errors.ts";
 import { PROPAGATION } from "../kinds/entry.ts";
@@ -60,7 +67,7 @@ function desireOf<Spec>(mapping: Mapping<Spec>, want: Want, grants: Grant[], wai
 
 /** What is still granted of what Lanyard has put on this backend. */
 function heldOn<Spec>({ kind }: Mapping<Spec>, want: Want): Grant[] {
-  const held = new Set(heldBy(want.principal, claimsOf(want.claims, kind.name)).map(grantId));
+  const held = new Set(grantsHeldBy(want.principal, claimsOf(want.claims, kind.name)).map(grantId));
   return want.grants.filter((grant) => held.has(grantId(grant)));
 }
 
@@ -68,7 +75,11 @@ const carriesNodes = async (site: Site, want: Want, held: Grant[]) =>
   held.some(isNodeGrant) && nodesUse(site, want.subject);
 
 async function desireOn<Spec>(site: Site, mapping: Mapping<Spec>, want: Want): Promise<Desired<Spec>[]> {
-  const { fitting: grants, refused } = fitIdentity(want.grants, heldBy(want.principal, want.claims), mapping.backend);
+  const { fitting: grants, refused } = fitIdentity(
+    want.grants,
+    grantsHeldBy(want.principal, want.claims),
+    mapping.backend,
+  );
   for (const [grant, verdict] of refused) want.block([grant], verdict);
   if (grants.length === 0) return [];
   try {

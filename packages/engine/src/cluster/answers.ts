@@ -1,12 +1,9 @@
 /** Records the answer to each word, and what changed about it. */
 
-import { sameData } from "@lanyard/core/digest";
-import type { Answer, Decision } from "@lanyard/core/grants/decide";
-import { formatSource, grantId, hasExpired } from "@lanyard/core/grants/request";
-import type { Status } from "@lanyard/core/grants/status";
-import { isLive } from "@lanyard/core/plan/resource";
-import { expired, granted, type Verdict } from "@lanyard/core/reasons";
-import { formatDuration, formatTime } from "@lanyard/core/time";
+import { expired, formatDuration, formatTime, granted, sameData, type Verdict } from "@lanyard/core";
+import { isLive } from "@lanyard/core/plan";
+import type { Answer, Decision } from "@lanyard/core/policy";
+import { formatSource, grantId, hasExpired, type Status } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import type { Pass } from "../pass/pass.ts";
 import { memoryKey, statusKey } from "../state/records.ts";
@@ -89,8 +86,8 @@ export async function recordAnswers(site: Site, decision: Decision, want: Want):
   await recordRenewals(site.pass, decision, subject);
 }
 
-async function recordRenewals(pass: Pass, { timeBox, principal }: Decision, subject: string) {
-  for (const { start, end, renewals } of timeBox.renewed) {
+async function recordRenewals(pass: Pass, { timeLimits, principal }: Decision, subject: string) {
+  for (const { start, end, renewals } of timeLimits.renewed) {
     pass.record({
       type: "renewal",
       principal: principal.arn,
@@ -100,16 +97,16 @@ async function recordRenewals(pass: Pass, { timeBox, principal }: Decision, subj
       by: pass.actorFor(subject),
     });
   }
-  for (const { start, end, renewals, maxDuration } of Object.values(timeBox.memory.windows)) {
+  for (const { start, end, renewals, maxDuration } of Object.values(timeLimits.memory.windows)) {
     if (end <= pass.now || end - start <= maxDuration) continue;
     const held = `from ${formatTime(start)} to ${formatTime(end)}, past the limit of ${formatDuration(maxDuration)}`;
     pass.find(subject, principal.arn, { reason: "Renewed", message: `${renewals} renewals hold this access ${held}.` });
   }
   const { memory: before = NOTHING_SEEN } = await pass.stored(subject);
-  if (sameData(before, timeBox.memory)) return;
+  if (sameData(before, timeLimits.memory)) return;
   const key = { sk: memoryKey(subject), subject };
   pass.deferred.push(() =>
-    sameData(timeBox.memory, NOTHING_SEEN) ? pass.remove(key) : pass.put({ ...key, data: timeBox.memory }),
+    sameData(timeLimits.memory, NOTHING_SEEN) ? pass.remove(key) : pass.put({ ...key, data: timeLimits.memory }),
   );
 }
 

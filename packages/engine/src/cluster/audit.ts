@@ -1,13 +1,11 @@
 /** Access that Lanyard does not own, and that someone should know of. */
 
-import { type Row, readableRows } from "@lanyard/core/aws-auth/read";
-import { isAdminEntry, LEVEL_POLICIES } from "@lanyard/core/desired/entry";
-import { isAdminRow } from "@lanyard/core/desired/row";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { subjectOfArn } from "@lanyard/core/subject";
+import { principalKeyOfArn } from "@lanyard/core";
+import { type Row, readableRows } from "@lanyard/core/documents";
+import { type Claim, isAdminEntry, isAdminRow, isLive, LEVEL_POLICIES } from "@lanyard/core/plan";
+import { accountRoleArn, roleName } from "@lanyard/deployment";
 import { inParallel } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
-import { accountRoleArn, roleName } from "../deployment/names.ts";
 import { roleScope } from "../runtime.ts";
 import { directoryOf } from "../state/directory.ts";
 import { orAsBefore } from "./pod-checks.ts";
@@ -17,7 +15,7 @@ const ENTRIES = "others-entries";
 const ROWS = "others-rows";
 
 async function reportDeleted({ pass }: Site, subject: string, noun: string, arns: string[]) {
-  const named = arns.flatMap((arn) => (subjectOfArn(arn) ? { arn, owner: subjectOfArn(arn) ?? "" } : []));
+  const named = arns.flatMap((arn) => (principalKeyOfArn(arn) ? { arn, owner: principalKeyOfArn(arn) ?? "" } : []));
   const indexed = await directoryOf(pass.runtime).lookUp(named.map(({ owner }) => owner));
   await inParallel(named, async ({ arn, owner }) => {
     if (indexed.get(owner) !== "missing" || (await readPrincipal(pass.runtime, owner, pass.aws)) !== "missing") return;
@@ -34,7 +32,7 @@ function isLanyardItself({ pass: { runtime }, cluster: { account } }: Site, arn:
     account === runtime.account
       ? ["lanyard", roleName(runtime.stage, "reconcile")].map((name) => roleScope(runtime, account, name))
       : [accountRoleArn(runtime, account)];
-  return own.some((role) => subjectOfArn(role) === subjectOfArn(arn));
+  return own.some((role) => principalKeyOfArn(role) === principalKeyOfArn(arn));
 }
 
 function reportAdmin(site: Site, subject: string, noun: string, arn: string) {

@@ -1,11 +1,16 @@
 /** The bindings that give Lanyard's aws-auth groups their levels. Any number of rows share one. */
 
-import { AUTH_KEYS, isUnreadable, type Row, readableRows } from "@lanyard/core/aws-auth/read";
-import { type BindingSpec, bindingFor, bindingKey } from "@lanyard/core/desired/row";
-import type { LevelWord } from "@lanyard/core/model";
-import { shortName } from "@lanyard/core/plan/mark";
-import { type Claim, type Desired, isLive } from "@lanyard/core/plan/resource";
-import { pending } from "@lanyard/core/reasons";
+import { type LevelWord, pending } from "@lanyard/core";
+import { AUTH_KEYS, isUnreadable, type Row, readableRows } from "@lanyard/core/documents";
+import {
+  type BindingSpec,
+  bindingFor,
+  bindingKey,
+  type Claim,
+  type Desired,
+  isLive,
+  shortName,
+} from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { converge } from "../pass/converge.ts";
 import { retryAfter } from "../pass/outcome.ts";

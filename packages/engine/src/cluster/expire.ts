@@ -1,8 +1,5 @@
-import { entryFor } from "@lanyard/core/desired/entry";
-import { rowFor } from "@lanyard/core/desired/row";
-import { associationFor } from "@lanyard/core/desired/workload";
-import { type Grant, hasExpired } from "@lanyard/core/grants/request";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
+import { associationFor, type Claim, entryFor, isLive, rowFor } from "@lanyard/core/plan";
+import { type Grant, hasExpired } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { converge } from "../pass/converge.ts";
 import type { Kind } from "../pass/kind.ts";

@@ -1,12 +1,8 @@
-import { poolName } from "@lanyard/core/declared/pools";
-import { fitIdentity, nodeTypeIn, servesNodes } from "@lanyard/core/desired/identity";
-import type { NodeRole } from "@lanyard/core/grants/asks";
-import { type Decision, grantsOf, keep } from "@lanyard/core/grants/decide";
-import type { Grant } from "@lanyard/core/grants/request";
-import type { NodeType } from "@lanyard/core/model";
-import { granted } from "@lanyard/core/reasons";
-import { matchesCluster } from "@lanyard/core/rules/clusters";
-import { subjectOfRef } from "@lanyard/core/subject";
+import { granted, type NodeType, principalKeyOfRef } from "@lanyard/core";
+import { poolName } from "@lanyard/core/config";
+import { fitIdentity, nodeTypeIn, servesNodes } from "@lanyard/core/plan";
+import { type Decision, grantsOf, keepGrant, matchesCluster } from "@lanyard/core/policy";
+import type { Grant, NodeRole } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { nodeRole, roleOfProfile } from "../aws/nodes.ts";
 import { explain } from "../errors.ts";
@@ -18,7 +14,7 @@ const FOR_NODES = granted("KeptForNodes", "It is no longer granted, but nodes st
 /** Whether any node has this role, leaving out those that a mapping of type `besides` serves. Unknown means yes. */
 export async function nodesUse({ reads, cluster }: Site, subject: string, besides?: NodeType): Promise<boolean> {
   const uses = ({ principal, type }: NodeRole) =>
-    subjectOfRef(principal, cluster.account) === subject && !servesNodes(besides, type);
+    principalKeyOfRef(principal, cluster.account) === subject && !servesNodes(besides, type);
   return (await reads.nodes().catch(() => undefined))?.some(uses) ?? true;
 }
 
@@ -28,7 +24,7 @@ export async function keepForNodes(site: Site, subject: string, decision: Decisi
   const next = nodeTypeIn(fitting);
   const lost = held.filter(({ word }) => word.kind === "node" && !servesNodes(next, word.type));
   if (lost.length === 0 || !(await nodesUse(site, subject, next))) return;
-  for (const grant of lost) keep(decision, { ...grant, until: undefined }, FOR_NODES);
+  for (const grant of lost) keepGrant(decision, { ...grant, until: undefined }, FOR_NODES);
 }
 
 async function poolRoles({ pass, cluster }: Site): Promise<NodeRole[]> {

@@ -1,11 +1,7 @@
-import { parseArn } from "@lanyard/core/arn";
-import type { TrustAsk } from "@lanyard/core/desired/workload";
-import { isLive } from "@lanyard/core/plan/resource";
-import { pending, type Verdict } from "@lanyard/core/reasons";
-import { subjectOfArn } from "@lanyard/core/subject";
-import { readClusterTags } from "@lanyard/core/tags/parse";
-import { trustTemplate } from "@lanyard/core/trust/export";
-import { providerArn } from "@lanyard/core/trust/need";
+import { parseArn, pending, principalKeyOfArn, type Verdict } from "@lanyard/core";
+import { providerArn, trustTemplate } from "@lanyard/core/documents";
+import { isLive, type TrustRequest } from "@lanyard/core/plan";
+import { readClusterTags } from "@lanyard/core/requests";
 import type { ProviderSpec } from "../kinds/provider.ts";
 import { converge, observe } from "../pass/converge.ts";
 import type { Outcome } from "../pass/outcome.ts";
@@ -49,7 +45,7 @@ export async function secureProvider(site: Site, account: string, subject: strin
 /** Those that a trust statement names, and those already made for a request that waits for something else. */
 function providersInUse(site: Site, { claims, statuses }: Records): string[] {
   const live = claims.filter(isLive);
-  const trusted = claimsOf<TrustAsk>(live, "trust").flatMap(({ spec: { need } }) =>
+  const trusted = claimsOf<TrustRequest>(live, "trust").flatMap(({ spec: { need } }) =>
     need.kind === "irsa" ? need.provider : [],
   );
   const awaited = [...statuses.values()]
@@ -98,7 +94,7 @@ export function revisitIrsa(
   for (const { kind, state, principal } of statuses.values()) {
     if (kind !== "irsa" || parseArn(principal)?.account !== cluster.account) continue;
     const outdated = provider ? provider !== record.provider : state === "granted";
-    const name = subjectOfArn(principal);
+    const name = principalKeyOfArn(principal);
     if (outdated && name) pass.wake({ name });
   }
 }

@@ -1,6 +1,5 @@
-import { digest, sameData } from "@lanyard/core/digest";
-import { type PinChange, pinTags } from "@lanyard/core/grants/pins";
-import { matchedTagKeys } from "@lanyard/core/rules/clusters";
+import { digest, sameData } from "@lanyard/core";
+import { matchedTagKeys, type PinChange, pinTags } from "@lanyard/core/policy";
 import { type ClusterFacts, describeCluster, isReady } from "../aws/eks.ts";
 import { isApproved } from "../pass/approval.ts";
 import { commitAhead } from "../pass/commit.ts";

@@ -1,7 +1,6 @@
 /** Findings about what stands between a granted workload and a pod that works. They never change a request's state. */
 
-import type { Reason } from "@lanyard/core/reasons";
-import { MINUTE } from "@lanyard/core/time";
+import { MINUTE, type Reason } from "@lanyard/core";
 import { listFargateProfiles } from "../aws/nodes.ts";
 import { AGENT } from "../kinds/addon.ts";
 import { splitObjectKey } from "../kinds/objects.ts";

@@ -1,10 +1,10 @@
 /** What belongs to the cluster as a whole, rather than to one principal. */
 
 import { UpdateClusterConfigCommand } from "@aws-sdk/client-eks";
-import { describeUnreadable, isUnreadable } from "@lanyard/core/aws-auth/read";
-import { digest } from "@lanyard/core/digest";
-import type { Claim } from "@lanyard/core/plan/resource";
-import { matchesCluster } from "@lanyard/core/rules/clusters";
+import { digest } from "@lanyard/core";
+import { describeUnreadable, isUnreadable } from "@lanyard/core/documents";
+import type { Claim } from "@lanyard/core/plan";
+import { matchesCluster } from "@lanyard/core/policy";
 import { credentialsIn, secretName } from "../declared/secrets.ts";
 import { explain } from "../errors.ts";
 import { type AddonSpec, AGENT } from "../kinds/addon.ts";

@@ -1,13 +1,9 @@
 /** How Lanyard itself gets into a cluster's Kubernetes API. */
 
 import { GetCallerIdentityCommand } from "@aws-sdk/client-sts";
-import { parsePrincipalArn, withoutPath } from "@lanyard/core/arn";
-import { type EntrySpec, LEVEL_POLICIES, type Policies } from "@lanyard/core/desired/entry";
-import { defaultUsername } from "@lanyard/core/desired/identity";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { pending } from "@lanyard/core/reasons";
-import { matchesCluster } from "@lanyard/core/rules/clusters";
-import { subjectOfArn } from "@lanyard/core/subject";
+import { parsePrincipalArn, pending, principalKeyOfArn, withoutPath } from "@lanyard/core";
+import { type Claim, defaultUsername, type EntrySpec, isLive, LEVEL_POLICIES, type Policies } from "@lanyard/core/plan";
+import { matchesCluster } from "@lanyard/core/policy";
 import { memoized } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { Blocked } from "../errors.ts";
@@ -111,7 +107,7 @@ async function admitSelf(site: Site, caller: string, unmapped: boolean): Promise
   // Someone has mapped this role already, and an entry would override what they gave it.
   if (!unmapped && claims.length === 0) return false;
 
-  const role = await readPrincipal(pass.runtime, subjectOfArn(caller) ?? "", pass.aws);
+  const role = await readPrincipal(pass.runtime, principalKeyOfArn(caller) ?? "", pass.aws);
   const outcome = await keepEntry(site, typeof role === "string" ? { arn: caller } : role, claims);
   if (outcome?.verdict?.state === "pending") throw new Blocked(outcome.verdict);
   const justMade = claims.some(({ since = 0 }) => pass.now - since < 60_000);

@@ -1,14 +1,8 @@
 /** Goes over every request on a cluster with the index and the table alone, when what decides them has changed. */
 
-import { type Answer, type Decision, refuseAll } from "@lanyard/core/grants/decide";
-import { formatSource } from "@lanyard/core/grants/request";
-import type { Status } from "@lanyard/core/grants/status";
-import type { Principal } from "@lanyard/core/model";
-import { formatPrincipalRef, refersTo } from "@lanyard/core/principals";
-import { invalid, pending } from "@lanyard/core/reasons";
-import { parseSubject } from "@lanyard/core/subject";
-import { readClusterTags } from "@lanyard/core/tags/parse";
-import { formatWord } from "@lanyard/core/words";
+import { formatPrincipalRef, invalid, type Principal, parsePrincipalKey, pending, refersTo } from "@lanyard/core";
+import { type Answer, answerAll, type Decision } from "@lanyard/core/policy";
+import { formatSource, formatWord, readClusterTags, type Status } from "@lanyard/core/requests";
 import { holdRemovals } from "../pass/approval.ts";
 import { enrolledAccounts } from "../runtime.ts";
 import { directoryOf } from "../state/directory.ts";
@@ -22,7 +16,7 @@ import { CLUSTER, type Site } from "./site.ts";
 /** Everyone who asks for something here, or has any record, in order. */
 export async function subjectsOn(site: Site, stored: Map<string, Item[]>): Promise<string[]> {
   const candidates = await directoryOf(site.pass.runtime).candidates(site.asks);
-  return [...new Set([...site.asks.subjects, ...candidates, ...stored.keys()])].filter(parseSubject).sort();
+  return [...new Set([...site.asks.subjects, ...candidates, ...stored.keys()])].filter(parsePrincipalKey).sort();
 }
 
 function agrees({ grant, verdict, until }: Answer, status: Status | undefined): boolean {
@@ -59,7 +53,7 @@ function unaddressed(site: Site, principals: Principal[]): (Answer & { principal
     const verdict = enrolledAccounts(pass.runtime).includes(account)
       ? pending("NoMembers", `No role or user answers to ${principal}.`)
       : pending("AccountNotEnrolled", `Lanyard cannot reach account ${account}.`);
-    return refuseAll(ask, verdict).map((answer) => ({ ...answer, principal }));
+    return answerAll(ask, verdict).map((answer) => ({ ...answer, principal }));
   });
   return [...unreadable, ...empty];
 }
@@ -73,7 +67,9 @@ export async function review(site: Site, stored: Map<string, Item[]>, fingerprin
     return { subject, records, decision: decideFor(site, subject, lookup, records) };
   });
   const removals = cases.flatMap(({ subject, decision }) =>
-    decision.overruled.map(({ word }) => ("serviceAccount" in word ? `${subject} as ${formatWord(word)}` : subject)),
+    decision.endedByConfig.map(({ word }) =>
+      "serviceAccount" in word ? `${subject} as ${formatWord(word)}` : subject,
+    ),
   );
   const holding = site.enforce && (await holdRemovals(pass, CLUSTER, [...new Set(removals)], fingerprint));
   if (holding) for (const { decision } of cases) holdOverruled(decision);

@@ -1,8 +1,8 @@
 /** Brings a batch of principals into line on one cluster. */
 
-import { type Decision, decide, grantsOf, heldBy, keep, type Lookup } from "@lanyard/core/grants/decide";
-import { firstEnd } from "@lanyard/core/grants/request";
-import { granted, type Verdict } from "@lanyard/core/reasons";
+import { granted, type Verdict } from "@lanyard/core";
+import { type Decision, decide, grantsHeldBy, grantsOf, keepGrant, type Lookup } from "@lanyard/core/policy";
+import { firstEnd } from "@lanyard/core/requests";
 import { inParallel, together } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { explain } from "../errors.ts";
@@ -24,14 +24,14 @@ export function decideFor(site: Site, subject: string, lookup: Lookup, { claims,
 }
 
 export function holdOverruled(decision: Decision): void {
-  for (const grant of decision.overruled) keep(decision, grant, HELD);
+  for (const grant of decision.endedByConfig) keepGrant(decision, grant, HELD);
 }
 
 async function rule(site: Site, subject: string, lookup: Lookup) {
   const records = await site.pass.stored(subject);
   const decision = decideFor(site, subject, lookup, records);
   if (site.record.holding) holdOverruled(decision);
-  await keepForNodes(site, subject, decision, heldBy(lookup, records.claims));
+  await keepForNodes(site, subject, decision, grantsHeldBy(lookup, records.claims));
   const want = new Want(subject, decision.principal, grantsOf(decision), await site.pass.claims(subject));
   return { decision, want };
 }
@@ -77,7 +77,7 @@ export async function serve(site: Site, subjects: string[], known?: Map<string, 
   await inParallel(rulings, ({ decision, want }) => recordAnswers(site, decision, want));
 
   for (const { decision, want } of rulings) {
-    pass.alarm(want.subject, decision.timeBox.reopensAt);
+    pass.alarm(want.subject, decision.timeLimits.reopensAt);
     pass.alarm(want.subject, firstEnd(decision.answers.filter(({ until = 0 }) => until > pass.now)));
   }
   await inParallel(subjects, async (subject) => {

@@ -1,13 +1,10 @@
 /** A principal has only one identity in a cluster, so a new mapping can hide another, or be hidden by it. */
 
-import { withoutPath } from "@lanyard/core/arn";
-import type { Row } from "@lanyard/core/aws-auth/read";
-import { entryComparison, entryFor } from "@lanyard/core/desired/entry";
-import { signsIn, usernameFor } from "@lanyard/core/desired/identity";
-import { rowComparison, rowFor, rowKey } from "@lanyard/core/desired/row";
-import { heldBy } from "@lanyard/core/grants/decide";
-import type { Grant } from "@lanyard/core/grants/request";
-import { conflict, pending, type Verdict } from "@lanyard/core/reasons";
+import { conflict, pending, type Verdict, withoutPath } from "@lanyard/core";
+import type { Row } from "@lanyard/core/documents";
+import { entryComparison, entryFor, rowComparison, rowFor, rowKey, signsIn, usernameFor } from "@lanyard/core/plan";
+import { grantsHeldBy } from "@lanyard/core/policy";
+import type { Grant } from "@lanyard/core/requests";
 import { Blocked } from "../errors.ts";
 import { boundUsers } from "../kinds/objects.ts";
 import { foreignRows } from "../kinds/row.ts";
@@ -42,7 +39,7 @@ async function wouldRename(site: Site, { principal, claims }: Want, grants: Gran
   const document = await site.reads.awsAuth();
   const name = withoutPath(principal.arn);
   const isRenamed = document.admitsAccount(principal.account) && usernameFor(principal.arn, grants) !== name;
-  if (!isRenamed || heldBy(principal, claims).some(signsIn)) {
+  if (!isRenamed || grantsHeldBy(principal, claims).some(signsIn)) {
     return undefined;
   }
   const listing = usersBound.get(document) ?? boundUsers(site.kube);

@@ -1,9 +1,9 @@
 import { type EKSClient, paginateListPodIdentityAssociations } from "@aws-sdk/client-eks";
-import type { ClusterSettings } from "@lanyard/core/config/types";
-import type { Backend } from "@lanyard/core/desired/identity";
-import { ClusterAsks } from "@lanyard/core/grants/asks";
-import type { Cluster } from "@lanyard/core/model";
-import { settingsFor } from "@lanyard/core/rules/clusters";
+import type { Cluster } from "@lanyard/core";
+import type { ClusterSettings } from "@lanyard/core/config";
+import type { Backend } from "@lanyard/core/plan";
+import { settingsFor } from "@lanyard/core/policy";
+import { ClusterRequests } from "@lanyard/core/requests";
 import { fromPages, memoized } from "../async.ts";
 import type { ClusterFacts } from "../aws/eks.ts";
 import { discoverNodes } from "../aws/nodes.ts";
@@ -84,7 +84,7 @@ export class Site {
   readonly reads: ReturnType<typeof readsOf>;
   readonly kinds: ReturnType<typeof kindsOf>;
   record: ClusterRecord;
-  #asks?: { nodes: ClusterRecord["nodes"]; asks: ClusterAsks };
+  #asks?: { nodes: ClusterRecord["nodes"]; asks: ClusterRequests };
 
   constructor(pass: Pass, cluster: ClusterFacts, record: ClusterRecord, from?: { site: Site; share: boolean }) {
     this.pass = pass;
@@ -111,11 +111,11 @@ export class Site {
     return new Site(pass, this.cluster, this.record, { site: this, share: true });
   }
 
-  get asks(): ClusterAsks {
+  get asks(): ClusterRequests {
     const { nodes } = this.record;
     if (this.#asks?.nodes !== nodes) {
       const { runtime } = this.pass;
-      this.#asks = { nodes, asks: new ClusterAsks(runtime, this.cluster, runtime.config.grants, nodes) };
+      this.#asks = { nodes, asks: new ClusterRequests(runtime, this.cluster, runtime.config.grants, nodes) };
     }
     return this.#asks.asks;
   }

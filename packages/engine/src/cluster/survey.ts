@@ -1,6 +1,6 @@
 /** Serves everyone on a cluster in dry passes, from the index and from records that were read in one go. */
 
-import { isLive } from "@lanyard/core/plan/resource";
+import { isLive } from "@lanyard/core/plan";
 import { CONCURRENCY } from "../async.ts";
 import { commit } from "../pass/commit.ts";
 import { Pass } from "../pass/pass.ts";

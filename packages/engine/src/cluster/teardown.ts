@@ -1,7 +1,5 @@
-import type { TrustAsk } from "@lanyard/core/desired/workload";
-import type { Claim } from "@lanyard/core/plan/resource";
-import type { Verdict } from "@lanyard/core/reasons";
-import { MINUTE } from "@lanyard/core/time";
+import { MINUTE, type Verdict } from "@lanyard/core";
+import type { Claim, TrustRequest } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { type ProviderSpec, providerKind } from "../kinds/provider.ts";
 import { trustKind } from "../kinds/trust.ts";
@@ -41,7 +39,7 @@ export async function tearDown(parent: Pass, { born }: ClusterRecord, { remade }
   const { runtime, scope } = parent;
   const pass = passFor(parent, born);
   const { claims, statuses } = recordsIn(await runtime.table.list(scope));
-  const needs = claimsOf<TrustAsk>(claims, "trust");
+  const needs = claimsOf<TrustRequest>(claims, "trust");
   const trust = await converge(pass, trustKind(pass), { desired: [], claims: needs, enforce: true });
   const providers = await removeProviders(pass, claimsOf(claims, "provider"));
   parent.planned.push(...pass.planned);

@@ -1,9 +1,9 @@
 /** What can be said of a principal that IAM would not show. Nothing is granted or revoked for it. */
 
-import type { Decision } from "@lanyard/core/grants/decide";
-import { formatSource } from "@lanyard/core/grants/request";
-import { isLive } from "@lanyard/core/plan/resource";
-import { isFailure, type Verdict } from "@lanyard/core/reasons";
+import { isFailure, type Verdict } from "@lanyard/core";
+import { isLive } from "@lanyard/core/plan";
+import type { Decision } from "@lanyard/core/policy";
+import { formatSource } from "@lanyard/core/requests";
 import { retryAfter } from "../pass/outcome.ts";
 import { statusKey } from "../state/records.ts";
 import { recordExpiries, saveStatus } from "./answers.ts";

@@ -1,7 +1,6 @@
-import { type Grant, grantId } from "@lanyard/core/grants/request";
-import type { Principal } from "@lanyard/core/model";
-import type { Claim, Desired } from "@lanyard/core/plan/resource";
-import type { Verdict } from "@lanyard/core/reasons";
+import type { Principal, Verdict } from "@lanyard/core";
+import type { Claim, Desired } from "@lanyard/core/plan";
+import { type Grant, grantId } from "@lanyard/core/requests";
 import type { Outcome } from "../pass/outcome.ts";
 import { claimsOf } from "../state/records.ts";
 

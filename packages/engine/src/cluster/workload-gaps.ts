@@ -1,12 +1,8 @@
 /** What would keep a new pod from getting its role, whatever Lanyard writes in the cluster. */
 
-import type { TrustAsk, Workload } from "@lanyard/core/desired/workload";
-import { fightEnds, fightWindow } from "@lanyard/core/plan/fight";
-import { isLive } from "@lanyard/core/plan/resource";
-import { conflict, pending, type Verdict } from "@lanyard/core/reasons";
-import { admits, isDenied } from "@lanyard/core/trust/admits";
-import { AUDIENCE, describeNeed } from "@lanyard/core/trust/need";
-import { statementsFor } from "@lanyard/core/trust/statements";
+import { conflict, pending, type Verdict } from "@lanyard/core";
+import { AUDIENCE, admits, describeNeed, isDenied, statementsFor } from "@lanyard/core/documents";
+import { fightEnds, fightWindow, isLive, type TrustRequest, type Workload } from "@lanyard/core/plan";
 import { AUDIENCE_ANNOTATION } from "../kinds/service-account.ts";
 import { queueBehind } from "../pass/claims.ts";
 import { observe } from "../pass/converge.ts";
@@ -20,7 +16,11 @@ export const holds = ({ claims, principal }: Want, kind: { name: string }, key: 
     (claim) => claim.kind === kind.name && claim.key === key && isLive(claim) && claim.principal?.id === principal.id,
   );
 
-export async function trustGap({ pass }: Site, want: Want, { need, check }: TrustAsk): Promise<Verdict | undefined> {
+export async function trustGap(
+  { pass }: Site,
+  want: Want,
+  { need, check }: TrustRequest,
+): Promise<Verdict | undefined> {
   const { trust } = want.principal;
   if (admits(trust, need)) return undefined;
   if (isDenied(trust, need)) {

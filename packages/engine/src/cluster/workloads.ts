@@ -1,15 +1,15 @@
 /** Pod Identity and IRSA. The service account is reserved first, so that a role which loses it gets no trust. */
 
+import { conflict, pending, type Verdict } from "@lanyard/core";
 import {
   type AssociationSpec,
   associationFor,
-  type TrustAsk,
-  trustAskFor,
+  type TrustRequest,
+  trustRequestFor,
   type Workload,
   workloadsIn,
-} from "@lanyard/core/desired/workload";
-import { type Grant, grantId } from "@lanyard/core/grants/request";
-import { conflict, pending, type Verdict } from "@lanyard/core/reasons";
+} from "@lanyard/core/plan";
+import { type Grant, grantId } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { trustKey } from "../kinds/trust.ts";
 import { converge } from "../pass/converge.ts";
@@ -25,7 +25,7 @@ import { associationGap, holds, rivalGap, serviceAccountGap, trustGap } from "./
 export interface Use {
   want: Want;
   workload: Workload;
-  ask: TrustAsk;
+  ask: TrustRequest;
   /** Why a pod would not work yet, whatever is written. */
   waiting?: Verdict;
   /** A trust statement would name a provider that may not exist. */
@@ -38,7 +38,12 @@ async function usesOf(site: Site, wants: Want[], kind: "pod" | "irsa"): Promise<
   const uses = await inParallel(asked, async ({ want, workload }) => {
     const rival = await rivalGap(site, want, workload);
     if (rival) return void want.block(workload.grants, rival);
-    const ask = trustAskFor(site.cluster.arn, want.principal.arn, workload, providerIn(site, want.principal.account));
+    const ask = trustRequestFor(
+      site.cluster.arn,
+      want.principal.arn,
+      workload,
+      providerIn(site, want.principal.account),
+    );
     return { want, workload, ask, waiting: await trustGap(site, want, ask) };
   });
   return uses.flatMap((use) => use ?? []);
@@ -129,7 +134,7 @@ export async function provideWorkloads(site: Site, wants: Want[]): Promise<void>
   const desired = trusted.map(({ want, ask, workload }) =>
     want.desire(trustKey(want.subject, ask.need), ask, workload.grants),
   );
-  const claims = claimsIn<TrustAsk>(wants, site.kinds.trust);
+  const claims = claimsIn<TrustRequest>(wants, site.kinds.trust);
   const outcomes = await converge(pass, site.kinds.trust, { desired, claims, enforce });
   if (enforce) noteOutcomes(wants, outcomes);
 

@@ -1,4 +1,4 @@
-import type { Finding } from "@lanyard/core/grants/status";
+import type { Finding } from "@lanyard/core/requests";
 import { CLUSTER } from "../cluster/site.ts";
 import { DECLARED } from "../declared/made.ts";
 import { APPROVAL_LIFE, approvalKey } from "../pass/approval.ts";

@@ -1,15 +1,22 @@
 import { CloudTrailClient, DescribeTrailsCommand, GetTrailStatusCommand } from "@aws-sdk/client-cloudtrail";
 import { DescribeRuleCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { iamRegion, parseClusterArn } from "@lanyard/core/arn";
-import { isFailure, REMEDIES, type Reason } from "@lanyard/core/reasons";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
-import { formatSelector } from "@lanyard/core/tags/selector";
-import { formatDuration, formatTime, MINUTE } from "@lanyard/core/time";
+import {
+  formatDuration,
+  formatTime,
+  iamRegion,
+  isFailure,
+  MINUTE,
+  parseClusterArn,
+  REMEDIES,
+  type Reason,
+} from "@lanyard/core";
+import { watchedRegions } from "@lanyard/core/policy";
+import { formatSelector } from "@lanyard/core/requests";
+import { queueName, ruleName } from "@lanyard/deployment";
 import { inParallel } from "../async.ts";
 import { readQuotas } from "../aws/iam.ts";
 import { openSite } from "../cluster/open.ts";
-import { queueName, ruleName } from "../deployment/names.ts";
 import { explain, unlessMissing } from "../errors.ts";
 import { Pass } from "../pass/pass.ts";
 import { accountScope, enrolledAccounts, type Runtime } from "../runtime.ts";

@@ -1,15 +1,10 @@
 /** Why a principal has access or not: what the table says, checked against its tags and the cluster as they are now. */
 
-import { formatSource } from "@lanyard/core/grants/request";
-import { type Finding, type Status, unplacedStatuses } from "@lanyard/core/grants/status";
-import type { PrincipalRef } from "@lanyard/core/model";
-import { granted, pending } from "@lanyard/core/reasons";
-import { matchesPrincipal } from "@lanyard/core/rules/allow";
-import { matchesCluster } from "@lanyard/core/rules/clusters";
-import { formatDuration } from "@lanyard/core/time";
-import { formatWord } from "@lanyard/core/words";
+import { formatDuration, granted, type PrincipalRef, pending, UserError } from "@lanyard/core";
+import { matchesCluster, matchesPrincipal } from "@lanyard/core/policy";
+import { type Finding, formatSource, formatWord, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 import { Pass } from "../pass/pass.ts";
 import type { Runtime } from "../runtime.ts";
 import { knownClusters } from "../state/fleet.ts";
@@ -99,7 +94,7 @@ export async function explainAccess(runtime: Runtime, ref: PrincipalRef, cluster
   const homes = homesOf(runtime, ref, cluster);
   const members = await lookUpMembers(runtime, ref, ...homes);
   const { principal } = addressOf(ref, members);
-  const stray = principal ? unplacedStatuses(principal, fleet, runtime.now(), runtime.now()) : [];
+  const stray = principal ? statusesWithoutCluster(principal, fleet, runtime.now(), runtime.now()) : [];
   const unplaced = [...new Set(stray.map((status) => status.cluster))]
     .filter((target) => !cluster || target === "")
     .map((target) => ({ ...nothingOn(target), requests: stray.filter((status) => status.cluster === target) }));

@@ -1,22 +1,34 @@
 /** `grant` checks the rules, then writes the tag. */
 
-import { ClusterAsks } from "@lanyard/core/grants/asks";
-import { type Answer, decide, type Lookup } from "@lanyard/core/grants/decide";
-import { formatSource, hasExpired, type Source } from "@lanyard/core/grants/request";
-import type { Status } from "@lanyard/core/grants/status";
-import type { Principal, PrincipalRef, Word } from "@lanyard/core/model";
-import { formatPrincipalRef, permissionSetOf } from "@lanyard/core/principals";
-import { REMEDIES, type Reason } from "@lanyard/core/reasons";
-import { allowsWord } from "@lanyard/core/rules/allow";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
-import { formatTagKey, formatTagValue } from "@lanyard/core/tags/format";
-import { readClusterTags, readPrincipalTags, type TagValue } from "@lanyard/core/tags/parse";
-import { formatSelector, selects } from "@lanyard/core/tags/selector";
-import { formatTime } from "@lanyard/core/time";
-import { orProblem } from "@lanyard/core/typed";
-import { formatWord } from "@lanyard/core/words";
+import {
+  formatPrincipalRef,
+  formatTime,
+  orProblem,
+  type Principal,
+  type PrincipalRef,
+  permissionSetOf,
+  REMEDIES,
+  type Reason,
+  UserError,
+  type Word,
+} from "@lanyard/core";
+import { type Answer, allowsWord, decide, type Lookup, watchedRegions } from "@lanyard/core/policy";
+import {
+  ClusterRequests,
+  formatSelector,
+  formatSource,
+  formatTagKey,
+  formatTagValue,
+  formatWord,
+  hasExpired,
+  readClusterTags,
+  readPrincipalTags,
+  type Source,
+  type Status,
+  selects,
+  type TagValue,
+} from "@lanyard/core/requests";
 import type { Site } from "../cluster/site.ts";
-import { UserError } from "../errors.ts";
 import { knownClusters } from "../state/fleet.ts";
 import { locateMembers, type Member } from "./locate.ts";
 import { type Retagging, retag, withChanges } from "./retag.ts";
@@ -40,7 +52,7 @@ export async function answersFor(
 ): Promise<Answer[]> {
   const { pass, settings, cluster, record } = site;
   const { config } = pass.runtime;
-  const asks = new ClusterAsks(pass.runtime, { ...cluster, tags: clusterTags }, config.grants, record.nodes);
+  const asks = new ClusterRequests(pass.runtime, { ...cluster, tags: clusterTags }, config.grants, record.nodes);
   return decide({ config, settings, asks, subject, lookup, now: pass.now, ...(await pass.stored(subject)) }).answers;
 }
 

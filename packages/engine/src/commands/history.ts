@@ -1,4 +1,4 @@
-import { subjectOfArn } from "@lanyard/core/subject";
+import { principalKeyOfArn } from "@lanyard/core";
 import { inParallel } from "../async.ts";
 import { accountScope, enrolledAccounts, type Runtime } from "../runtime.ts";
 import { knownClusters } from "../state/fleet.ts";
@@ -14,7 +14,7 @@ function principalIn(entry: HistoryEntry): string | undefined {
 const subjectIn = (entry: HistoryEntry, { account }: Runtime) =>
   entry.type === "change" && ["role", "user"].includes(entry.change.kind)
     ? `${account}:${entry.change.kind}/${entry.change.key.toLowerCase()}`
-    : subjectOfArn(principalIn(entry) ?? "");
+    : principalKeyOfArn(principalIn(entry) ?? "");
 
 /** Oldest first. With no scope, of every account and every cluster, deleted ones included. */
 export async function fleetHistory(

@@ -1,6 +1,5 @@
-import { markedRows } from "@lanyard/core/import/aws-auth";
-import type { LiveCluster } from "@lanyard/core/import/live";
-import { subjectOfArn } from "@lanyard/core/subject";
+import { principalKeyOfArn } from "@lanyard/core";
+import { type LiveCluster, markedRows } from "@lanyard/core/import";
 import { inParallel } from "../async.ts";
 import { principalsIn, readAccount } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
@@ -9,11 +8,13 @@ import { inventoryOf } from "./who.ts";
 
 /** Only an enrolled account can say that a principal is gone. */
 async function deletedAmong(runtime: Runtime, arns: string[]): Promise<Set<string>> {
-  const accountOf = (arn: string) => subjectOfArn(arn)?.split(":")[0];
+  const accountOf = (arn: string) => principalKeyOfArn(arn)?.split(":")[0];
   const accounts = enrolledAccounts(runtime).filter((account) => arns.some((arn) => accountOf(arn) === account));
   const found = await inParallel(accounts, async (id) => principalsIn(await readAccount(runtime.aws.iam(id), false)));
-  const existing = new Set(found.flat().map(({ arn }) => subjectOfArn(arn)));
-  return new Set(arns.filter((arn) => accounts.includes(accountOf(arn) ?? "") && !existing.has(subjectOfArn(arn))));
+  const existing = new Set(found.flat().map(({ arn }) => principalKeyOfArn(arn)));
+  return new Set(
+    arns.filter((arn) => accounts.includes(accountOf(arn) ?? "") && !existing.has(principalKeyOfArn(arn))),
+  );
 }
 
 /** All the access to a cluster, and whose each part is. It only reads. */

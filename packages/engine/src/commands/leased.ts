@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GetCallerIdentityCommand } from "@aws-sdk/client-sts";
-import { UserError } from "../errors.ts";
+import { UserError } from "@lanyard/core";
 import { commit } from "../pass/commit.ts";
 import { Pass } from "../pass/pass.ts";
 import type { Runtime } from "../runtime.ts";

@@ -1,20 +1,27 @@
 /** From what a person typed to what it names. */
 
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { Lookup } from "@lanyard/core/grants/decide";
-import type { PrincipalRef } from "@lanyard/core/model";
-import { formatPrincipalRef, parsePrincipalRef, permissionSetOf, refersTo } from "@lanyard/core/principals";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
-import { subjectOf, subjectOfRef } from "@lanyard/core/subject";
-import { formatSelector, parseSelector } from "@lanyard/core/tags/selector";
-import { isNear, suggest } from "@lanyard/core/typed";
+import {
+  formatPrincipalRef,
+  isNear,
+  type PrincipalRef,
+  parseClusterArn,
+  parsePrincipalRef,
+  permissionSetOf,
+  principalKeyOf,
+  principalKeyOfRef,
+  refersTo,
+  suggest,
+  UserError,
+} from "@lanyard/core";
+import { type Lookup, watchedRegions } from "@lanyard/core/policy";
+import { formatSelector, parseSelector } from "@lanyard/core/requests";
 import { closest } from "fastest-levenshtein";
 import { inParallel } from "../async.ts";
 import { listClusters } from "../aws/eks.ts";
 import { principalsIn, readAccount, readPrincipal } from "../aws/iam.ts";
 import { openSite } from "../cluster/open.ts";
 import type { Site } from "../cluster/site.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 import { Pass } from "../pass/pass.ts";
 import { clusterScope, enrolledAccounts, type Runtime, watchedPlaces } from "../runtime.ts";
 import { indexedIn } from "../state/directory.ts";
@@ -147,7 +154,7 @@ export const lookUpMembers = async (runtime: Runtime, ref: PrincipalRef, ...home
   (await inParallel(homes, (home) => membersIn(runtime, ref, home))).flat();
 
 async function membersIn(runtime: Runtime, ref: PrincipalRef, home: string): Promise<Member[]> {
-  const subject = subjectOfRef(ref, home);
+  const subject = principalKeyOfRef(ref, home);
   if (subject) {
     const found = await readPrincipal(runtime, subject);
     if (typeof found === "string" || refersTo(ref, found, home)) return [[subject, found]];
@@ -155,7 +162,7 @@ async function membersIn(runtime: Runtime, ref: PrincipalRef, home: string): Pro
   }
   assertEnrolled(runtime, ref.account ?? home);
   const all = principalsIn(await readAccount(runtime.aws.iam(ref.account ?? home), false));
-  return all.filter((one) => refersTo(ref, one, home)).map((one) => [subjectOf(one), one]);
+  return all.filter((one) => refersTo(ref, one, home)).map((one) => [principalKeyOf(one), one]);
 }
 
 export const isNobody = (members: Member[]): boolean => members.every(([, lookup]) => lookup === "missing");

@@ -1,15 +1,19 @@
 /** Moves others' aws-auth rows to access entries, which stay theirs. */
 
-import { parsePrincipalArn } from "@lanyard/core/arn";
-import { entryForRow } from "@lanyard/core/aws-auth/migrate";
-import { describeUnreadable, isUnreadable, type Row, readableRows, sameRow } from "@lanyard/core/aws-auth/read";
-import { type EntrySpec, entryComparison } from "@lanyard/core/desired/entry";
-import { authKeyOf, isLevelGroup, rowKey } from "@lanyard/core/desired/row";
-import { parseSubject, subjectOfArn } from "@lanyard/core/subject";
+import { parsePrincipalArn, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
+import {
+  describeUnreadable,
+  entryForRow,
+  isUnreadable,
+  type Row,
+  readableRows,
+  sameRow,
+} from "@lanyard/core/documents";
+import { authKeyOf, type EntrySpec, entryComparison, isLevelGroup, rowKey } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
-import { explain, messageOf, UserError } from "../errors.ts";
+import { explain, messageOf } from "../errors.ts";
 import { PROPAGATION } from "../kinds/entry.ts";
 import { changeRows } from "../kinds/row.ts";
 import type { AuthDocument } from "../kubernetes/aws-auth.ts";
@@ -52,7 +56,7 @@ function objection(document: AuthDocument, row: Row): string | undefined {
 
 async function planMove(site: Site, document: AuthDocument, row: Row): Promise<Move> {
   const left = (why: string): Move => ({ row, state: "left", why });
-  const subject = /:iam::/i.test(row.arn) && subjectOfArn(row.arn.toLowerCase());
+  const subject = /:iam::/i.test(row.arn) && principalKeyOfArn(row.arn.toLowerCase());
   if (!subject) return left("It does not name a role or a user.");
   const against = objection(document, row);
   if (against) return left(against);
@@ -65,7 +69,7 @@ async function planMove(site: Site, document: AuthDocument, row: Row): Promise<M
 
   const entry = entryForRow(row, principal);
   if ("cannot" in entry) return left(entry.cannot);
-  if (entry.type !== "STANDARD" && parseSubject(subject)?.account !== site.cluster.account) {
+  if (entry.type !== "STANDARD" && parsePrincipalKey(subject)?.account !== site.cluster.account) {
     return left("A node's entry needs a role in the cluster's account.");
   }
   const existing = await site.kinds.entry.read(principal);

@@ -1,23 +1,21 @@
 /** Moves workloads from IRSA to Pod Identity by changing their tags. Each run takes every workload one safe step on. */
 
-import type { AssociationSpec } from "@lanyard/core/desired/workload";
-import type { Answer, Lookup } from "@lanyard/core/grants/decide";
-import { lastEnd } from "@lanyard/core/grants/request";
-import type { Principal, WorkloadWord } from "@lanyard/core/model";
-import { sidPrefix } from "@lanyard/core/plan/mark";
-import { subjectOf, subjectOfArn } from "@lanyard/core/subject";
-import { formatTagKey, formatTagValue } from "@lanyard/core/tags/format";
-import { readPrincipalTags } from "@lanyard/core/tags/parse";
-import { admits } from "@lanyard/core/trust/admits";
-import { AUDIENCE } from "@lanyard/core/trust/need";
-import { ownPart } from "@lanyard/core/trust/statements";
-import { orProblem } from "@lanyard/core/typed";
-import { formatWord } from "@lanyard/core/words";
+import {
+  orProblem,
+  type Principal,
+  principalKeyOf,
+  principalKeyOfArn,
+  UserError,
+  type WorkloadWord,
+} from "@lanyard/core";
+import { AUDIENCE, admits, ownPart } from "@lanyard/core/documents";
+import { type AssociationSpec, sidPrefix } from "@lanyard/core/plan";
+import type { Answer, Lookup } from "@lanyard/core/policy";
+import { formatTagKey, formatTagValue, formatWord, lastEnd, readPrincipalTags } from "@lanyard/core/requests";
 import { readPrincipal } from "../aws/iam.ts";
 import { providerIn } from "../cluster/oidc.ts";
 import { credentialsOf, hasAgent, isFargateOnly, livePods, namesOf, type Pod } from "../cluster/pod-checks.ts";
 import type { Site } from "../cluster/site.ts";
-import { UserError } from "../errors.ts";
 import { splitObjectKey } from "../kinds/objects.ts";
 import { answersFor, isOnlyFor, targetFor } from "./grant.ts";
 import { type Retagging, retag, withChanges } from "./retag.ts";
@@ -87,7 +85,7 @@ async function addPodIdentity(site: Site, candidate: Candidate, irsa: Answer[]):
   const tag = orProblem(() => tagFor(site, candidate, endOf(irsa)));
   if ("problem" in tag) return left(tag.problem);
   const [key, value] = tag;
-  const answers = await answersFor(site, subjectOf(role), { ...role, tags: { ...role.tags, [key]: value } });
+  const answers = await answersFor(site, principalKeyOf(role), { ...role, tags: { ...role.tags, [key]: value } });
   const refused = answers.find((one) => one.source.key === key && one.word === formatWord(word) && !one.grant);
   if (refused) return left(refused.verdict.message);
   return { step: "add-pod-identity", message: "Ask for the association. IRSA stays for now.", tags: { [key]: value } };
@@ -124,7 +122,7 @@ async function nextStep(site: Site, candidate: Candidate): Promise<Next> {
   const associated = association && (association.targetRole ?? association.role);
   if (associated && associated !== role.arn) return left(`It has an association for another role, ${associated}.`);
 
-  const answers = await answersFor(site, subjectOf(role), role);
+  const answers = await answersFor(site, principalKeyOf(role), role);
   const granted = answers.filter((answer) => answer.grant && answer.word === formatWord(word));
   const irsa = granted.filter(({ kind }) => kind === "irsa");
   const pod = granted.filter(({ kind }) => kind === "pod");
@@ -168,7 +166,7 @@ export async function migratePods(site: Site, apply: boolean): Promise<PodMove[]
   const roles = new Map<string, Lookup>();
   async function move(workload: string, arn: string): Promise<Next> {
     if (unfit) return left(unfit);
-    const subject = subjectOfArn(arn);
+    const subject = principalKeyOfArn(arn);
     const role = subject ? (roles.get(subject) ?? (await readPrincipal(site.pass.runtime, subject))) : "missing";
     if (typeof role === "string" || role.type !== "role" || role.account !== site.cluster.account) {
       return left("Pod Identity needs a role that exists in the cluster's account.");
@@ -182,7 +180,7 @@ export async function migratePods(site: Site, apply: boolean): Promise<PodMove[]
     });
     if (apply && next.tags) await retag(site, role, next.tags);
     // The role's next workload builds on these tags, which a read might not show yet.
-    roles.set(subjectOf(role), { ...role, tags: withChanges(role.tags, next.tags ?? {}) });
+    roles.set(principalKeyOf(role), { ...role, tags: withChanges(role.tags, next.tags ?? {}) });
     return next;
   }
 

@@ -1,17 +1,9 @@
 /** `adopt` and `release`. Neither changes what anyone can do. */
 
-import type { TrustAsk } from "@lanyard/core/desired/workload";
-import { firstEnd, grantId } from "@lanyard/core/grants/request";
-import { sidPrefix } from "@lanyard/core/plan/mark";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { statementsOf } from "@lanyard/core/policy/document";
-import type { Reason } from "@lanyard/core/reasons";
-import { parseSubject, subjectOfArn } from "@lanyard/core/subject";
-import { formatTime } from "@lanyard/core/time";
-import { admits } from "@lanyard/core/trust/admits";
-import { ownPart, statementsFor } from "@lanyard/core/trust/statements";
-import { suggest } from "@lanyard/core/typed";
-import { formatWord } from "@lanyard/core/words";
+import { formatTime, parsePrincipalKey, principalKeyOfArn, type Reason, suggest, UserError } from "@lanyard/core";
+import { admits, ownPart, statementsFor, statementsOf } from "@lanyard/core/documents";
+import { type Claim, isLive, sidPrefix, type TrustRequest } from "@lanyard/core/plan";
+import { firstEnd, formatWord, grantId } from "@lanyard/core/requests";
 import { chunksOf, inParallel } from "../async.ts";
 import { readAccount, readPrincipal } from "../aws/iam.ts";
 import { openSite } from "../cluster/open.ts";
@@ -22,7 +14,6 @@ import type { Site } from "../cluster/site.ts";
 import { Estate } from "../declared/estate.ts";
 import { DECLARED } from "../declared/made.ts";
 import { declaredKinds, reconcileDeclared } from "../declared/reconcile.ts";
-import { UserError } from "../errors.ts";
 import type { Adoption, Candidate } from "../pass/adoption.ts";
 import { letGo } from "../pass/handover.ts";
 import type { Kind } from "../pass/kind.ts";
@@ -63,7 +54,10 @@ async function adopting(
   }
   for (const { reason, principal: key, message } of pass.statuses) {
     const [kind, next] = IN_THE_WAY[reason] ?? [];
-    if (!kind || [...result.done, ...result.refused].some((one) => subjectOfArn(one.key) === subjectOfArn(key)))
+    if (
+      !kind ||
+      [...result.done, ...result.refused].some((one) => principalKeyOfArn(one.key) === principalKeyOfArn(key))
+    )
       continue;
     result.refused.push({ kind, key, why: `${message} ${next}` });
   }
@@ -83,7 +77,7 @@ export function adoptAccess(runtime: Runtime, scope: string, subjects: string[],
     return adopting(pass, force, covers, async () => {
       for (const chunk of chunksOf(chosen, 250)) await serve(site, chunk);
       for (const key of subjects) {
-        const answers = pass.statuses.filter(({ principal }) => subjectOfArn(principal) === key);
+        const answers = pass.statuses.filter(({ principal }) => principalKeyOfArn(principal) === key);
         if (answers.some(({ state }) => ["granted", "conflict"].includes(state))) continue;
         const why = answers[0]?.message ?? "No tag or standing grant asks for anything here. Ask first, then adopt.";
         const arn = answers[0]?.principal ?? `arn:${runtime.partition}:iam::${key}`;
@@ -133,7 +127,7 @@ async function letGoOfAll(pass: Pass, kinds: object, claims: Claim[]): Promise<H
 }
 
 /** Writes the statements again without Lanyard's Sid. They then count as someone else's, and Lanyard's own go. */
-function disownTrust(runtime: Runtime, subject: string, claims: Claim<TrustAsk>[]) {
+function disownTrust(runtime: Runtime, subject: string, claims: Claim<TrustRequest>[]) {
   return underLease(runtime, scopeOfRole(runtime, subject), async (pass) => {
     const role = await readPrincipal(runtime, subject, pass.aws);
     if (typeof role === "string" || !role.trust) return;
@@ -175,15 +169,15 @@ export function releaseAccess(
       .map(([subject, items]) => ({ subject, claims: recordsIn(items).claims.filter(isLive) }));
     const kept = await inParallel(chosen, async ({ subject, claims }) => {
       const why =
-        onlyLasting && parseSubject(subject) && claims.length > 0 && (await whyNotLasting(site, subject, claims));
+        onlyLasting && parsePrincipalKey(subject) && claims.length > 0 && (await whyNotLasting(site, subject, claims));
       return why ? claims.map(({ kind, key }) => ({ kind, key, why: `${why} --force hands it over anyway.` })) : [];
     });
     // What principals share, such as bindings, stays for as long as one of them does.
     const keepsAny = kept.flat().length > 0;
     const claims = chosen.flatMap(({ subject, claims }, index) =>
-      kept[index]?.length || (keepsAny && !parseSubject(subject)) ? [] : claims,
+      kept[index]?.length || (keepsAny && !parsePrincipalKey(subject)) ? [] : claims,
     );
-    const trusts = claimsOf<TrustAsk>(claims, kinds.trust.name);
+    const trusts = claimsOf<TrustRequest>(claims, kinds.trust.name);
     for (const subject of new Set(trusts.map((claim) => claim.subject))) {
       await disownTrust(
         runtime,

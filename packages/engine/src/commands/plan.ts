@@ -1,11 +1,9 @@
 /** What a sweep would change: the same passes, without a lease. */
 
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import { unplacedStatuses } from "@lanyard/core/grants/status";
-import type { Principal } from "@lanyard/core/model";
-import { formatMark, MARK_KEY } from "@lanyard/core/plan/mark";
-import { isFailure } from "@lanyard/core/reasons";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
+import { isFailure, type Principal } from "@lanyard/core";
+import { formatMark, MARK_KEY } from "@lanyard/core/plan";
+import { watchedRegions } from "@lanyard/core/policy";
+import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import { surveyTrust } from "../account/checks.ts";
 import { inParallel, together } from "../async.ts";
 import { listClusters } from "../aws/eks.ts";
@@ -126,7 +124,7 @@ export async function plan(base: Runtime, progress?: (scope: string) => void): P
     }),
   );
   result.refusals.push(
-    ...principals.flatMap((one) => unplacedStatuses(one, fleet.flat(), runtime.now(), runtime.now())),
+    ...principals.flatMap((one) => statusesWithoutCluster(one, fleet.flat(), runtime.now(), runtime.now())),
   );
   result.changes.sort(
     (a, b) => a.scope.localeCompare(b.scope) || a.kind.localeCompare(b.kind) || a.key.localeCompare(b.key),

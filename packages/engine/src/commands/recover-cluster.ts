@@ -1,19 +1,20 @@
 /** One cluster's claims, rebuilt from its marks. */
 
-import type { GrantOptions } from "@lanyard/core/config/types";
-import { entryMeaning, rowWords } from "@lanyard/core/desired/meaning";
-import { type TrustAsk, trustAskFor, workloadsIn } from "@lanyard/core/desired/workload";
-import { requestsIn } from "@lanyard/core/grants/asks";
-import { recoveredGrants } from "@lanyard/core/grants/recovered";
-import type { Grant } from "@lanyard/core/grants/request";
-import type { Principal, Word } from "@lanyard/core/model";
-import { type Mark, sidPrefix } from "@lanyard/core/plan/mark";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { statementsOf } from "@lanyard/core/policy/document";
-import type { Reason } from "@lanyard/core/reasons";
-import { parseSubject, subjectOfArn } from "@lanyard/core/subject";
-import { admits } from "@lanyard/core/trust/admits";
-import { needsIn, ownPart } from "@lanyard/core/trust/statements";
+import { type Principal, parsePrincipalKey, principalKeyOfArn, type Reason, type Word } from "@lanyard/core";
+import type { GrantOptions } from "@lanyard/core/config";
+import { admits, needsIn, ownPart, statementsOf } from "@lanyard/core/documents";
+import {
+  type Claim,
+  entryWords,
+  isLive,
+  type Mark,
+  rowWords,
+  sidPrefix,
+  type TrustRequest,
+  trustRequestFor,
+  workloadsIn,
+} from "@lanyard/core/plan";
+import { type Grant, recoveredGrants, requestedGrants } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { BINDINGS } from "../cluster/bindings.ts";
 import { PROVIDERS, providerIn } from "../cluster/oidc.ts";
@@ -42,7 +43,7 @@ const workloadWord = (kind: "pod" | "irsa", key: string) => {
 
 export const ownTrust = ({ deployment }: Runtime, role: Principal) => ownPart(role.trust, sidPrefix(deployment));
 
-async function refileTrust({ pass }: Site, holder: Rebuilt, ask: TrustAsk) {
+async function refileTrust({ pass }: Site, holder: Rebuilt, ask: TrustRequest) {
   const { subject, principal, grants } = holder;
   const key = trustKey(subject, ask.need);
   const place = needKey(pass.runtime, subject, pass.scope, key);
@@ -61,7 +62,7 @@ async function recoverTrust(site: Site, principals: Principals) {
       .flatMap((kind) => workloadsIn(grants, kind))
       .map((workload) => ({
         holder: { ...holder, grants: workload.grants },
-        ask: trustAskFor(pass.scope, role.arn, workload, providerIn(site, role.account)),
+        ask: trustRequestFor(pass.scope, role.arn, workload, providerIn(site, role.account)),
       }));
 
   // From the table, so that a run which was cut short is finished by the next.
@@ -69,7 +70,11 @@ async function recoverTrust(site: Site, principals: Principals) {
   const claimed = [kinds.association, kinds.serviceAccount]
     .flatMap(({ name }) => claimsOf<{ role: string }>(held, name))
     .flatMap(({ subject, principal, grants, spec }) =>
-      refile({ subject, principal, grants }, { arn: spec.role, account: parseSubject(subject)?.account ?? "" }, grants),
+      refile(
+        { subject, principal, grants },
+        { arn: spec.role, account: parsePrincipalKey(subject)?.account ?? "" },
+        grants,
+      ),
     );
   await inParallel(claimed, ({ holder, ask }) => refileTrust(site, holder, ask));
 
@@ -82,7 +87,7 @@ async function recoverTrust(site: Site, principals: Principals) {
       ({ kind, namespace, serviceAccount }) => ({ kind, namespace, serviceAccount }),
     );
     // A statement without session tags names no service account, so only what is asked can account for it.
-    const grants = [...asks.flatMap(requestsIn), ...recoveredGrants({ words }, asks)];
+    const grants = [...asks.flatMap(requestedGrants), ...recoveredGrants({ words }, asks)];
     const holder = { subject, principal: { arn: role.arn, id: role.id }, grants };
     return refile(holder, role, grants).filter(({ ask }) => admits(own, ask.need));
   });
@@ -99,7 +104,7 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
   const { kinds } = site;
 
   function heldFor(arn: string, mark: Mark | undefined, words: Word[], options: GrantOptions): Rebuilt | undefined {
-    const subject = subjectOfArn(arn);
+    const subject = principalKeyOfArn(arn);
     if (!subject) return undefined;
     const id = mark?.principalId;
     const found = principals.get(subject)?.id === id ? principals.get(subject) : undefined;
@@ -114,7 +119,7 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
 
   const entries = await kinds.entry.keys();
   yield* await reclaim(pass, kinds.entry, entries, (key, { spec, mark }) =>
-    heldFor(key, mark, entryMeaning(spec).words, { username: spec.username }),
+    heldFor(key, mark, entryWords(spec).words, { username: spec.username }),
   );
   yield* await reclaim(pass, kinds.ownEntry, entries, (arn, { mark }) => ({
     subject: OWN_ENTRY,

@@ -1,19 +1,23 @@
 /** Rebuilds lost claims from the marks. It writes nothing but the table. */
 
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { Principal } from "@lanyard/core/model";
-import type { Claim } from "@lanyard/core/plan/resource";
-import { conditionsIn, listOf, type PolicyDocument, policyOf, statementsOf } from "@lanyard/core/policy/document";
-import { subjectOf } from "@lanyard/core/subject";
-import { admitsMore } from "@lanyard/core/trust/render";
-import { statementsFor } from "@lanyard/core/trust/statements";
+import { type Principal, parseClusterArn, principalKeyOf, UserError } from "@lanyard/core";
+import {
+  admitsMore,
+  conditionsIn,
+  listOf,
+  type PolicyDocument,
+  policyOf,
+  statementsFor,
+  statementsOf,
+} from "@lanyard/core/documents";
+import type { Claim } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { listClusters } from "../aws/eks.ts";
 import { principalsIn, readAccount } from "../aws/iam.ts";
 import { Estate } from "../declared/estate.ts";
 import { DECLARED } from "../declared/made.ts";
 import { declaredKinds } from "../declared/reconcile.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 import { reclaim } from "../pass/handover.ts";
 import type { Kind } from "../pass/kind.ts";
 import type { Pass } from "../pass/pass.ts";
@@ -63,7 +67,7 @@ function unwatchedIn(runtime: Runtime, own: PolicyDocument): string | undefined 
 
 /** The claim lets the role's scope drop each statement that no cluster needs, so it waits for any cluster unread. */
 async function* recoverRole(pass: Pass, role: Principal, allRead: boolean): AsyncGenerator<Claim> {
-  const subject = subjectOf(role);
+  const subject = principalKeyOf(role);
   const needs = itemsUnder<FiledNeed>((await pass.stored(subject)).items, "need#").map(({ data }) => data.need);
   const own = ownTrust(pass.runtime, role);
   if (admitsMore(own, policyOf(statementsFor(needs)))) {
@@ -101,7 +105,7 @@ export async function recover(runtime: Runtime): Promise<Recovery> {
     const details = await noting(accountScope(runtime, account), readAccount(runtime.aws.iam(account), false));
     if (!details) return;
     accounts.push(account);
-    for (const principal of principalsIn(details)) principals.set(subjectOf(principal), principal);
+    for (const principal of principalsIn(details)) principals.set(principalKeyOf(principal), principal);
   });
   await inParallel(watchedPlaces(runtime), async ({ account, region }) => {
     const names = await noting(accountScope(runtime, account), listClusters(runtime.aws.eks({ account, region })));

@@ -1,7 +1,7 @@
 /** The whole fleet at one moment, for an audit. */
 
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import { DAY } from "@lanyard/core/time";
+import { DAY } from "@lanyard/core";
+import type { Finding, Status } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { explain } from "../errors.ts";
 import type { Runtime } from "../runtime.ts";

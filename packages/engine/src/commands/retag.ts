@@ -2,12 +2,12 @@
 
 import { TagResourceCommand, UntagResourceCommand } from "@aws-sdk/client-eks";
 import type { Tag } from "@aws-sdk/client-iam";
-import type { Principal, Tags } from "@lanyard/core/model";
+import { type Principal, type Tags, UserError } from "@lanyard/core";
 import type { Aws } from "../aws/clients.ts";
 import { tagList, tagsOf } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
 import { roleHolder, userHolder } from "../declared/holders.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 
 /** Changes to the tags of one principal or cluster. `undefined` removes one. */
 export interface Retagging {

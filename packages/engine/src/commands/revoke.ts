@@ -1,20 +1,33 @@
 /** `revoke` takes words out of tags, and says what access that leaves. */
 
-import type { Answer } from "@lanyard/core/grants/decide";
-import { formatSource } from "@lanyard/core/grants/request";
-import type { Cluster, Principal, PrincipalRef, Word } from "@lanyard/core/model";
-import { formatPrincipalRef } from "@lanyard/core/principals";
-import { allowsWord } from "@lanyard/core/rules/allow";
-import { formatTagValue } from "@lanyard/core/tags/format";
-import { readClusterTags, readPrincipalTags, type TagValue } from "@lanyard/core/tags/parse";
-import { formatSelector, parseSelector, type Selector, selects } from "@lanyard/core/tags/selector";
-import { orProblem } from "@lanyard/core/typed";
-import { parseWords, WORD_KINDS } from "@lanyard/core/words";
+import {
+  type Cluster,
+  formatPrincipalRef,
+  orProblem,
+  type Principal,
+  type PrincipalRef,
+  UserError,
+  type Word,
+} from "@lanyard/core";
+import { type Answer, allowsWord } from "@lanyard/core/policy";
+import {
+  formatSelector,
+  formatSource,
+  formatTagValue,
+  parseSelector,
+  parseWords,
+  readClusterTags,
+  readPrincipalTags,
+  type Selector,
+  selects,
+  type TagValue,
+  WORD_KINDS,
+} from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { describeCluster } from "../aws/eks.ts";
 import { openSite } from "../cluster/open.ts";
 import type { Site } from "../cluster/site.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 import { Pass } from "../pass/pass.ts";
 import { accountScope, type Runtime } from "../runtime.ts";
 import { knownClusters } from "../state/fleet.ts";

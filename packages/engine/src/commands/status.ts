@@ -1,4 +1,4 @@
-import { type Finding, type Status, unplacedStatuses } from "@lanyard/core/grants/status";
+import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { accountScope, enrolledAccounts, type Runtime } from "../runtime.ts";
 import { indexedIn } from "../state/directory.ts";
@@ -28,7 +28,7 @@ export async function fleetStatus(runtime: Runtime): Promise<FleetStatus> {
   });
   const indexed = (await inParallel(accounts, (account) => indexedIn(runtime, account))).flat();
   const unplaced = indexed.flatMap(({ data, fence = 0 }) =>
-    data ? unplacedStatuses(data, fleet, fence, runtime.now()) : [],
+    data ? statusesWithoutCluster(data, fleet, fence, runtime.now()) : [],
   );
   return {
     requests: [...stored.flatMap(({ statuses }) => [...statuses.values()]), ...unplaced].sort((a, b) =>

@@ -1,8 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { CreateTableCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
+import { UserError } from "@lanyard/core";
+import { tableDefinition } from "@lanyard/deployment";
 import pMap from "p-map";
-import { tableDefinition } from "../deployment/table.ts";
-import { isNamed, UserError } from "../errors.ts";
+import { isNamed } from "../errors.ts";
 import { reconcile } from "../reconcile.ts";
 import type { Runtime } from "../runtime.ts";
 import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "../state/fleet.ts";

@@ -1,17 +1,14 @@
-import type { ClusterRule, Config } from "@lanyard/core/config/types";
-import type { EntrySpec } from "@lanyard/core/desired/entry";
-import { digest } from "@lanyard/core/digest";
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { isFailure } from "@lanyard/core/reasons";
-import { settingsFor } from "@lanyard/core/rules/clusters";
-import { parseSubject, subjectOfArn } from "@lanyard/core/subject";
+import { digest, isFailure, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
+import type { ClusterRule, Config } from "@lanyard/core/config";
+import { type Claim, type EntrySpec, isLive } from "@lanyard/core/plan";
+import { settingsFor } from "@lanyard/core/policy";
+import type { Finding, Status } from "@lanyard/core/requests";
+import { accountRoleArn } from "@lanyard/deployment";
 import { inParallel, together } from "../async.ts";
 import { describeCluster } from "../aws/eks.ts";
 import { pruneBindings } from "../cluster/bindings.ts";
 import { OWN_ENTRY } from "../cluster/reach.ts";
-import { accountRoleArn } from "../deployment/names.ts";
-import { explain, UserError } from "../errors.ts";
+import { explain } from "../errors.ts";
 import { converge } from "../pass/converge.ts";
 import type { Kind } from "../pass/kind.ts";
 import type { Pass } from "../pass/pass.ts";
@@ -84,7 +81,7 @@ function givesAccess({ subject, principal, grants }: Claim, statuses: Status[]):
   const keptForNodes =
     grants.some(({ word }) => word.kind === "node") &&
     statuses.some((status) => status.principal === principal?.arn && status.reason === "KeptForNodes");
-  return parseSubject(subject) !== undefined && !keptForNodes;
+  return parsePrincipalKey(subject) !== undefined && !keptForNodes;
 }
 
 /** What the sweep leaves because access still needed it then, or because a cluster's tag asks for it. */
@@ -151,13 +148,13 @@ export interface Risks {
 
 export async function risksOfLeaving(runtime: Runtime): Promise<Risks> {
   const [{ requests, findings }, arn] = await together([fleetStatus(runtime), callerOf(runtime)]);
-  const caller = subjectOfArn(arn);
+  const caller = principalKeyOfArn(arn);
   const granted = requests.filter(({ state }) => state === "granted");
   return {
     unclaimed: findings.filter(({ reason }) => reason === "Unclaimed"),
     dueToEnd: granted.filter(({ reason, until }) => until !== undefined || reason.startsWith("Removal")),
     heldByCaller: granted.filter(
-      ({ kind, principal }) => caller && kind === "access" && subjectOfArn(principal) === caller,
+      ({ kind, principal }) => caller && kind === "access" && principalKeyOfArn(principal) === caller,
     ),
   };
 }

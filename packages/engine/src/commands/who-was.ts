@@ -1,14 +1,14 @@
 /** Who had access at a past time. It comes from the history, which knows only of what Lanyard granted. */
 
-import type { Status } from "@lanyard/core/grants/status";
-import { subjectOfArn } from "@lanyard/core/subject";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime, principalKeyOfArn } from "@lanyard/core";
+import type { Status } from "@lanyard/core/requests";
 import type { Runtime } from "../runtime.ts";
 import { type ClusterRecord, clusterKey } from "../state/fleet.ts";
 import { historyOf } from "../state/history.ts";
 import { type Access, accessOf, type Roster } from "./who.ts";
 
-const idOf = ({ principal, kind, word, source }: Status) => [subjectOfArn(principal), kind, word, source].join(" ");
+const idOf = ({ principal, kind, word, source }: Status) =>
+  [principalKeyOfArn(principal), kind, word, source].join(" ");
 const whileGranted = (status: Status) => (status.state === "granted" ? accessOf(status) : undefined);
 
 /** `completeFrom`: for an earlier time, grants that have since ended may be missing. */

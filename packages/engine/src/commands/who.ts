@@ -1,16 +1,17 @@
 /** Everyone who has access to a cluster, whoever gave it. */
 
-import { describeUnreadable, isUnreadable, type Row, readableRows } from "@lanyard/core/aws-auth/read";
-import type { EntrySpec } from "@lanyard/core/desired/entry";
-import { entryMeaning, rowWords } from "@lanyard/core/desired/meaning";
-import { rowKey } from "@lanyard/core/desired/row";
-import type { AssociationSpec } from "@lanyard/core/desired/workload";
-import type { Status } from "@lanyard/core/grants/status";
-import type { Word } from "@lanyard/core/model";
-import type { Mark } from "@lanyard/core/plan/mark";
-import { isLive } from "@lanyard/core/plan/resource";
-import { subjectOfArn } from "@lanyard/core/subject";
-import { formatWord } from "@lanyard/core/words";
+import { principalKeyOfArn, type Word } from "@lanyard/core";
+import { describeUnreadable, isUnreadable, type Row, readableRows } from "@lanyard/core/documents";
+import {
+  type AssociationSpec,
+  type EntrySpec,
+  entryWords,
+  isLive,
+  type Mark,
+  rowKey,
+  rowWords,
+} from "@lanyard/core/plan";
+import { formatWord, type Status } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import type { Site } from "../cluster/site.ts";
 import { explain } from "../errors.ts";
@@ -43,7 +44,8 @@ export interface Focus {
   workloads: boolean;
 }
 
-const inFocus = (focus: Focus | undefined, arn: string) => !focus || focus.subjects.includes(subjectOfArn(arn) ?? "");
+const inFocus = (focus: Focus | undefined, arn: string) =>
+  !focus || focus.subjects.includes(principalKeyOfArn(arn) ?? "");
 
 export async function inventoryOf(view: Site, focus?: Focus): Promise<Inventory> {
   const site = view.forSurvey(view.pass);
@@ -134,7 +136,7 @@ async function attribution({ runtime: { table }, scope }: Pass, focus?: Focus) {
     : await inParallel(["status#", "claim#"], (prefix) => table.list(scope, prefix));
   const { statuses, claims } = recordsIn(reads.flat());
   const claimed = new Set(claims.filter(isLive).map(({ kind, key }) => `${kind} ${key}`));
-  const idOf = (principal: string, kind: string, word: string) => `${subjectOfArn(principal)} ${kind} ${word}`;
+  const idOf = (principal: string, kind: string, word: string) => `${principalKeyOfArn(principal)} ${kind} ${word}`;
   const granted = new Map<string, Status[]>();
   for (const status of statuses.values()) {
     const id = idOf(status.principal, status.kind, status.word);
@@ -170,7 +172,7 @@ export async function rosterOf(site: Site, focus?: Focus): Promise<Roster> {
   };
   const access = [
     ...entries.flatMap(({ key: principal, spec, mark }) => {
-      const { words, others } = entryMeaning(spec);
+      const { words, others } = entryWords(spec);
       const isOwnEntry = mark?.claim === site.pass.markFor(site.kinds.ownEntry.name, principal).claim;
       return signIns(words, others).flatMap((word): Access[] =>
         isOwnEntry

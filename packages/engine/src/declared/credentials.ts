@@ -9,9 +9,8 @@ import {
   RestoreSecretCommand,
   UntagResourceCommand,
 } from "@aws-sdk/client-secrets-manager";
-import { MARK_KEY, type Mark } from "@lanyard/core/plan/mark";
-import { isLive } from "@lanyard/core/plan/resource";
-import { matchesCluster } from "@lanyard/core/rules/clusters";
+import { isLive, MARK_KEY, type Mark } from "@lanyard/core/plan";
+import { matchesCluster } from "@lanyard/core/policy";
 import { markTag, tagList } from "../aws/iam.ts";
 import { CLUSTER } from "../cluster/site.ts";
 import { unlessMissing } from "../errors.ts";

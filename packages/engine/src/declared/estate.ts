@@ -1,9 +1,7 @@
 import { type IAMClient, paginateListInstanceProfiles, paginateListRoles, type Tag } from "@aws-sdk/client-iam";
-import { immovable, type Placed, sameDeclared } from "@lanyard/core/declared/specs";
-import { MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan/mark";
-import type { Write } from "@lanyard/core/plan/resource";
-import { conflict, pending } from "@lanyard/core/reasons";
-import { subjectOf } from "@lanyard/core/subject";
+import { conflict, pending, principalKeyOf } from "@lanyard/core";
+import { immovable, type Placed, sameDeclared } from "@lanyard/core/config";
+import { MARK_KEY, type Mark, parseMark, type Write } from "@lanyard/core/plan";
 import { fromPages, memoized } from "../async.ts";
 import { type AccountDetails, tagsOf } from "../aws/iam.ts";
 import { Blocked, explain, unlessMissing } from "../errors.ts";
@@ -41,7 +39,7 @@ export class Estate {
   }
 
   touch(type: "role" | "user", name: string): void {
-    this.touched.add(subjectOf({ account: this.pass.runtime.account, type, name }));
+    this.touched.add(principalKeyOf({ account: this.pass.runtime.account, type, name }));
   }
 
   /** The stack may change nothing else, and `lanyard sync` keeps to the same. */

@@ -4,8 +4,8 @@ import {
   DeleteGroupCommand,
   RemoveUserFromGroupCommand,
 } from "@aws-sdk/client-iam";
-import type { GroupSpec } from "@lanyard/core/declared/specs";
-import { isLive } from "@lanyard/core/plan/resource";
+import type { GroupSpec } from "@lanyard/core/config";
+import { isLive } from "@lanyard/core/plan";
 import { tryAll } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
 import { ABSENT } from "../pass/kind.ts";

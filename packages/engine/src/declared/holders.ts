@@ -26,14 +26,11 @@ import {
   UntagRoleCommand,
   UntagUserCommand,
 } from "@aws-sdk/client-iam";
-import type { HolderSpec } from "@lanyard/core/declared/specs";
-import type { Permissions } from "@lanyard/core/declared/types";
-import { sortedSet } from "@lanyard/core/desired/identity";
-import type { Tags } from "@lanyard/core/model";
-import type { Mark } from "@lanyard/core/plan/mark";
-import { samePolicy } from "@lanyard/core/policy/compare";
-import { decodePolicy, type PolicyDocument, statementsOf } from "@lanyard/core/policy/document";
-import { isLanyardTag } from "@lanyard/core/tags/parse";
+import type { Tags } from "@lanyard/core";
+import type { HolderSpec, Permissions } from "@lanyard/core/config";
+import { decodePolicy, type PolicyDocument, samePolicy, statementsOf } from "@lanyard/core/documents";
+import { type Mark, sortedSet } from "@lanyard/core/plan";
+import { isLanyardTag } from "@lanyard/core/requests";
 import { tryAll } from "../async.ts";
 import { markTag, tagList, tagsOf } from "../aws/iam.ts";
 import { unlessMissing } from "../errors.ts";

@@ -1,5 +1,5 @@
-import { asPlaced, type Placements } from "@lanyard/core/declared/placements";
-import { sameData } from "@lanyard/core/digest";
+import { sameData } from "@lanyard/core";
+import { asPlaced, type Placements } from "@lanyard/core/config";
 import type { Pass } from "../pass/pass.ts";
 import { accountScope, type Runtime } from "../runtime.ts";
 

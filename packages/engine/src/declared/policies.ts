@@ -8,11 +8,10 @@ import {
   TagPolicyCommand,
   UntagPolicyCommand,
 } from "@aws-sdk/client-iam";
-import { immovable, type PolicySpec } from "@lanyard/core/declared/specs";
-import { MARK_KEY } from "@lanyard/core/plan/mark";
-import { samePolicy } from "@lanyard/core/policy/compare";
-import { decodePolicy } from "@lanyard/core/policy/document";
-import { pending } from "@lanyard/core/reasons";
+import { pending } from "@lanyard/core";
+import { immovable, type PolicySpec } from "@lanyard/core/config";
+import { decodePolicy, samePolicy } from "@lanyard/core/documents";
+import { MARK_KEY } from "@lanyard/core/plan";
 import { fromPages } from "../async.ts";
 import { markTag, tagList } from "../aws/iam.ts";
 import { Blocked } from "../errors.ts";

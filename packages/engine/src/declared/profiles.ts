@@ -8,10 +8,10 @@ import {
   TagInstanceProfileCommand,
   UntagInstanceProfileCommand,
 } from "@aws-sdk/client-iam";
-import type { ProfileSpec } from "@lanyard/core/declared/specs";
-import { MARK_KEY } from "@lanyard/core/plan/mark";
-import { pending } from "@lanyard/core/reasons";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
+import { pending } from "@lanyard/core";
+import type { ProfileSpec } from "@lanyard/core/config";
+import { MARK_KEY } from "@lanyard/core/plan";
+import { watchedRegions } from "@lanyard/core/policy";
 import { markTag, tagList } from "../aws/iam.ts";
 import { Blocked } from "../errors.ts";
 import { ABSENT } from "../pass/kind.ts";

@@ -1,12 +1,22 @@
 /** Keeps the `iam` section: made in dependency order, and removed in the reverse. */
 
-import { asPlaced, madeBy, nameInIam, type Placements, placementKey } from "@lanyard/core/declared/placements";
-import { declaredRoles, managedPools, poolName } from "@lanyard/core/declared/pools";
-import type { Placed } from "@lanyard/core/declared/specs";
-import { type DeclaredIam, type Named, type Permissions, SECTIONS } from "@lanyard/core/declared/types";
-import { sortedSet } from "@lanyard/core/desired/identity";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { policyOf, statementsOf } from "@lanyard/core/policy/document";
+import {
+  asPlaced,
+  type DeclaredIam,
+  declaredRoles,
+  madeBy,
+  managedPools,
+  type Named,
+  nameInIam,
+  type Permissions,
+  type Placed,
+  type Placements,
+  placementKey,
+  poolName,
+  SECTIONS,
+} from "@lanyard/core/config";
+import { policyOf, statementsOf } from "@lanyard/core/documents";
+import { type Claim, isLive, sortedSet } from "@lanyard/core/plan";
 import { together } from "../async.ts";
 import type { AccountDetails } from "../aws/iam.ts";
 import { holdRemovals } from "../pass/approval.ts";

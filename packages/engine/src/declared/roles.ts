@@ -5,14 +5,18 @@ import {
   RemoveRoleFromInstanceProfileCommand,
   UpdateRoleCommand,
 } from "@aws-sdk/client-iam";
-import type { RoleSpec } from "@lanyard/core/declared/specs";
-import { MARK_KEY, type Mark, sidPrefix } from "@lanyard/core/plan/mark";
-import { isLive } from "@lanyard/core/plan/resource";
-import { policyDigest } from "@lanyard/core/policy/compare";
-import { decodePolicy, policyOf, statementsOf } from "@lanyard/core/policy/document";
-import { pending } from "@lanyard/core/reasons";
-import { DEFAULT_TRUST_LIMIT, renderTrust } from "@lanyard/core/trust/render";
-import { isOwnStatement } from "@lanyard/core/trust/statements";
+import { pending } from "@lanyard/core";
+import type { RoleSpec } from "@lanyard/core/config";
+import {
+  DEFAULT_TRUST_LIMIT,
+  decodePolicy,
+  isOwnStatement,
+  policyDigest,
+  policyOf,
+  renderTrust,
+  statementsOf,
+} from "@lanyard/core/documents";
+import { isLive, MARK_KEY, type Mark, sidPrefix } from "@lanyard/core/plan";
 import { fromPages, tryAll } from "../async.ts";
 import { markTag, tagList } from "../aws/iam.ts";
 import { Blocked, isNamed } from "../errors.ts";

@@ -1,7 +1,7 @@
 import { DescribeSecretCommand, GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
-import type { DeclaredIam, Delivery } from "@lanyard/core/declared/types";
+import type { DeclaredIam, Delivery } from "@lanyard/core/config";
+import { secretPrefix } from "@lanyard/deployment";
 import * as z from "zod";
-import { secretPrefix } from "../deployment/names.ts";
 import { unlessMissing } from "../errors.ts";
 import type { Pass } from "../pass/pass.ts";
 

@@ -4,8 +4,8 @@ import {
   paginateListGroupsForUser,
   RemoveUserFromGroupCommand,
 } from "@aws-sdk/client-iam";
-import type { HolderSpec } from "@lanyard/core/declared/specs";
-import { MARK_KEY } from "@lanyard/core/plan/mark";
+import type { HolderSpec } from "@lanyard/core/config";
+import { MARK_KEY } from "@lanyard/core/plan";
 import { fromPages, tryAll } from "../async.ts";
 import { markTag, tagList } from "../aws/iam.ts";
 import { isNamed } from "../errors.ts";

@@ -1,8 +1,6 @@
 /** Reads an EventBridge event as hints. Nothing in one is trusted to be true. */
 
-import { parseClusterArn } from "@lanyard/core/arn";
-import type { Tags } from "@lanyard/core/model";
-import { isOwnRole } from "@lanyard/core/principals";
+import { isOwnRole, parseClusterArn, type Tags } from "@lanyard/core";
 import * as z from "zod";
 
 const MAX_EVENT_BYTES = 262_144;

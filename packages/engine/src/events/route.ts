@@ -1,15 +1,14 @@
 /** Turns an event into jobs. */
 
-import { CLUSTER_NAME, parseClusterArn } from "@lanyard/core/arn";
-import type { Claim } from "@lanyard/core/plan/resource";
-import { subjectOf, subjectOfArn } from "@lanyard/core/subject";
-import { isLanyardTag } from "@lanyard/core/tags/parse";
-import { issuerOf } from "@lanyard/core/trust/need";
+import { CLUSTER_NAME, parseClusterArn, principalKeyOf, principalKeyOfArn } from "@lanyard/core";
+import { issuerOf } from "@lanyard/core/documents";
+import type { Claim } from "@lanyard/core/plan";
+import { isLanyardTag } from "@lanyard/core/requests";
+import { PRINCIPAL_CALLS } from "@lanyard/deployment";
 import { groupLead, hintsFor, leadsOf, reindex, trustHints } from "../account/notice.ts";
 import { together } from "../async.ts";
 import { CLUSTER } from "../cluster/site.ts";
 import { DECLARED } from "../declared/made.ts";
-import { PRINCIPAL_CALLS } from "../deployment/patterns.ts";
 import { explain } from "../errors.ts";
 import { accountScope, clusterScope, enrolledAccounts, isWatched, type Runtime } from "../runtime.ts";
 import { attribute, forgetAttribution } from "../state/attribution.ts";
@@ -44,7 +43,7 @@ async function fromEks(runtime: Runtime, event: Happened, queuedAt: number): Pro
 
   const scope = clusterScope(runtime, account, region, cluster);
   const sweep: Hint[] = [{ scope, name: SWEEP, lane: "sweep" }];
-  const entry = parameters.principalarn && subjectOfArn(parameters.principalarn);
+  const entry = parameters.principalarn && principalKeyOfArn(parameters.principalarn);
   if (entry) return [{ scope, name: entry, actor }];
   if (call.includes("PodIdentityAssociation")) {
     if (!workload) return sweep;
@@ -90,7 +89,7 @@ async function fromIam(runtime: Runtime, event: Happened, queuedAt: number): Pro
   );
   if (names.length === 0) throw new MalformedEvent(`It names no ${type}.`);
   for (const name of names)
-    hints.push(...(await fromPrincipal(runtime, subjectOf({ account, type, name }), event, queuedAt)));
+    hints.push(...(await fromPrincipal(runtime, principalKeyOf({ account, type, name }), event, queuedAt)));
   return hints;
 }
 

@@ -5,8 +5,8 @@ import {
   DescribeAddonCommand,
   UntagResourceCommand,
 } from "@aws-sdk/client-eks";
-import { MARK_KEY, parseMark } from "@lanyard/core/plan/mark";
-import { pending } from "@lanyard/core/reasons";
+import { pending } from "@lanyard/core";
+import { MARK_KEY, parseMark } from "@lanyard/core/plan";
 import { markTag } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
 import { Blocked, isNamed, Overtaken, unlessMissing } from "../errors.ts";

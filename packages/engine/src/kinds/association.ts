@@ -7,10 +7,16 @@ import {
   UntagResourceCommand,
   UpdatePodIdentityAssociationCommand,
 } from "@aws-sdk/client-eks";
-import { type AssociationSpec, associationComparison } from "@lanyard/core/desired/workload";
-import { isSame } from "@lanyard/core/plan/diff";
-import { formatMark, MARK_KEY, parseMark } from "@lanyard/core/plan/mark";
-import type { Create, Update } from "@lanyard/core/plan/resource";
+import {
+  type AssociationSpec,
+  associationComparison,
+  type Create,
+  formatMark,
+  isSame,
+  MARK_KEY,
+  parseMark,
+  type Update,
+} from "@lanyard/core/plan";
 import { markTag } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
 import { isNamed, Overtaken, unlessMissing } from "../errors.ts";

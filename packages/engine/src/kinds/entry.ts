@@ -11,15 +11,24 @@ import {
   UntagResourceCommand,
   UpdateAccessEntryCommand,
 } from "@aws-sdk/client-eks";
-import { type EntrySpec, entryComparison, type Policies, scopeChanges } from "@lanyard/core/desired/entry";
-import { defaultUsername, sortedSet } from "@lanyard/core/desired/identity";
-import { isLevelGroup, rowFor } from "@lanyard/core/desired/row";
-import { sameData } from "@lanyard/core/digest";
-import type { Principal } from "@lanyard/core/model";
-import { formatMark, MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan/mark";
-import { type Desired, isLive, type Update } from "@lanyard/core/plan/resource";
-import { pending } from "@lanyard/core/reasons";
-import { SECOND } from "@lanyard/core/time";
+import { type Principal, pending, SECOND, sameData } from "@lanyard/core";
+import {
+  type Desired,
+  defaultUsername,
+  type EntrySpec,
+  entryComparison,
+  formatMark,
+  isLevelGroup,
+  isLive,
+  MARK_KEY,
+  type Mark,
+  type Policies,
+  parseMark,
+  rowFor,
+  scopeChanges,
+  sortedSet,
+  type Update,
+} from "@lanyard/core/plan";
 import { fromPages, tryAll } from "../async.ts";
 import { markTag } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";

@@ -1,7 +1,6 @@
 /** Kubernetes objects that are wholly Lanyard's: bindings, the OIDC ConfigMap and delivered secrets. */
 
-import { type BindingSpec, bindingComparison } from "@lanyard/core/desired/row";
-import { MARK_KEY, parseMark, shortName } from "@lanyard/core/plan/mark";
+import { type BindingSpec, bindingComparison, MARK_KEY, parseMark, shortName } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { markTag } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";

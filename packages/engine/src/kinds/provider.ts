@@ -6,12 +6,9 @@ import {
   paginateListRoles,
   UntagOpenIDConnectProviderCommand,
 } from "@aws-sdk/client-iam";
-import { parseArn } from "@lanyard/core/arn";
-import { MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan/mark";
-import { decodePolicy } from "@lanyard/core/policy/document";
-import { pending } from "@lanyard/core/reasons";
-import { providersIn } from "@lanyard/core/trust/admits";
-import { AUDIENCE, issuerOf } from "@lanyard/core/trust/need";
+import { parseArn, pending } from "@lanyard/core";
+import { AUDIENCE, decodePolicy, issuerOf, providersIn } from "@lanyard/core/documents";
+import { MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan";
 import { fromPages } from "../async.ts";
 import { markTag, readQuotas, tagList, tagsOf } from "../aws/iam.ts";
 import { Blocked, isNamed, Overtaken, unlessMissing } from "../errors.ts";

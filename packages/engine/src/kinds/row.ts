@@ -1,6 +1,5 @@
-import { type Row, sameRow } from "@lanyard/core/aws-auth/read";
-import { isLevelGroup, rowComparison } from "@lanyard/core/desired/row";
-import type { Claim, Write } from "@lanyard/core/plan/resource";
+import { type Row, sameRow } from "@lanyard/core/documents";
+import { type Claim, isLevelGroup, rowComparison, type Write } from "@lanyard/core/plan";
 import type { Site } from "../cluster/site.ts";
 import { Blocked } from "../errors.ts";
 import { type AuthDocument, AWS_AUTH, type RowChange } from "../kubernetes/aws-auth.ts";

@@ -1,5 +1,4 @@
-import { sameData } from "@lanyard/core/digest";
-import { conflict, pending } from "@lanyard/core/reasons";
+import { conflict, pending, sameData } from "@lanyard/core";
 import type { Site } from "../cluster/site.ts";
 import { markIn } from "../declared/estate.ts";
 import { describeSecret, readSecret } from "../declared/secrets.ts";

@@ -1,5 +1,4 @@
-import { MARK_KEY, parseMark } from "@lanyard/core/plan/mark";
-import type { Delete } from "@lanyard/core/plan/resource";
+import { type Delete, MARK_KEY, parseMark } from "@lanyard/core/plan";
 import { markTag } from "../aws/iam.ts";
 import type { Site } from "../cluster/site.ts";
 import { corePath, type KubeObject } from "../kubernetes/client.ts";

@@ -1,7 +1,6 @@
-import type { TrustAsk } from "@lanyard/core/desired/workload";
-import { isLive } from "@lanyard/core/plan/resource";
-import { pending } from "@lanyard/core/reasons";
-import { describeNeed, type TrustNeed } from "@lanyard/core/trust/need";
+import { pending } from "@lanyard/core";
+import { describeNeed, type TrustNeed } from "@lanyard/core/documents";
+import { isLive, type TrustRequest } from "@lanyard/core/plan";
 import { Blocked } from "../errors.ts";
 import { ABSENT, eachStep, type Kind } from "../pass/kind.ts";
 import type { Pass } from "../pass/pass.ts";
@@ -13,10 +12,10 @@ export const trustKey = (subject: string, { kind, namespace, serviceAccount }: T
 const subjectIn = (key: string) => key.slice(0, key.indexOf(" "));
 
 /** A cluster's side of a trust statement. It files the need, and the role's scope, as the only writer, does the rest. */
-export function trustKind(pass: Pass): Kind<TrustAsk> {
+export function trustKind(pass: Pass): Kind<TrustRequest> {
   const { runtime, scope } = pass;
   const keyOf = (key: string) => needKey(runtime, subjectIn(key), scope, key);
-  const stillServed = async (key: string, { need }: TrustAsk) =>
+  const stillServed = async (key: string, { need }: TrustRequest) =>
     (await trustRecordOf(runtime, subjectIn(key)))?.needs.includes(describeNeed(need));
 
   return {

@@ -1,15 +1,16 @@
-import { editRows, type RowEdit, UnsafeEdit } from "@lanyard/core/aws-auth/edit";
+import { pending, type Verdict } from "@lanyard/core";
 import {
   AUTH_KEYS,
   type AwsAuth,
   describeUnreadable,
+  editRows,
   isUnreadable,
   type Row,
+  type RowEdit,
   readAwsAuth,
-} from "@lanyard/core/aws-auth/read";
-import { authKeyOf } from "@lanyard/core/desired/row";
-import { formatMark, MARK_KEY, type Mark, parseMark, shortName } from "@lanyard/core/plan/mark";
-import { pending, type Verdict } from "@lanyard/core/reasons";
+  UnsafeEdit,
+} from "@lanyard/core/documents";
+import { authKeyOf, formatMark, MARK_KEY, type Mark, parseMark, shortName } from "@lanyard/core/plan";
 import { Blocked } from "../errors.ts";
 import { type ConfigMap, corePath } from "./client.ts";
 

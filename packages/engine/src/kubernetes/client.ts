@@ -3,7 +3,7 @@
 import type { IncomingMessage } from "node:http";
 import { type RequestOptions, request } from "node:https";
 import { text } from "node:stream/consumers";
-import { pending } from "@lanyard/core/reasons";
+import { pending } from "@lanyard/core";
 import type { Guard } from "../aws/clients.ts";
 import type { ClusterFacts } from "../aws/eks.ts";
 import { Blocked, messageOf, Overtaken } from "../errors.ts";

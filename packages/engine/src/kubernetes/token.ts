@@ -1,6 +1,5 @@
 import type { STSClient } from "@aws-sdk/client-sts";
-import { dnsSuffix, partitionOf } from "@lanyard/core/arn";
-import type { Cluster } from "@lanyard/core/model";
+import { type Cluster, dnsSuffix, partitionOf } from "@lanyard/core";
 import { SignatureV4 } from "@smithy/signature-v4";
 
 /** A presigned GetCallerIdentity call, which the cluster makes to learn who we are. It lasts 15 minutes. */

@@ -2,10 +2,9 @@ import { readFileSync } from "node:fs";
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics } from "@aws-lambda-powertools/metrics";
 import { SendMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { loadConfig } from "@lanyard/core/config/load";
+import { loadConfig } from "@lanyard/core/config";
+import { type FunctionName, METRIC_NAMESPACE, ROUTE_SESSION_POLICY } from "@lanyard/deployment";
 import * as z from "zod";
-import { type FunctionName, METRIC_NAMESPACE } from "../deployment/names.ts";
-import { ROUTE_SESSION_POLICY } from "../deployment/permissions.ts";
 import { createRuntime, type Lane, type Runtime, type RuntimeOptions } from "../runtime.ts";
 
 /** What a function is made of. */

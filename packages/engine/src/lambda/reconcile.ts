@@ -1,4 +1,4 @@
-import { parseArn } from "@lanyard/core/arn";
+import { parseArn } from "@lanyard/core";
 import { reconcile } from "../reconcile.ts";
 import { DEPLOYMENT, type DeploymentRecord } from "../state/fleet.ts";
 import type { Backend } from "./backend.ts";

@@ -1,7 +1,6 @@
-import { firstEnd } from "@lanyard/core/grants/request";
-import { exceeds } from "@lanyard/core/plan/diff";
-import type { Claim, Desired, Observed } from "@lanyard/core/plan/resource";
-import { formatTime } from "@lanyard/core/time";
+import { formatTime } from "@lanyard/core";
+import { type Claim, type Desired, exceeds, type Observed } from "@lanyard/core/plan";
+import { firstEnd } from "@lanyard/core/requests";
 import { intended } from "./claims.ts";
 import type { Kind } from "./kind.ts";
 import type { Pass } from "./pass.ts";

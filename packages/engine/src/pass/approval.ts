@@ -1,4 +1,4 @@
-import { digest } from "@lanyard/core/digest";
+import { digest } from "@lanyard/core";
 import { DEPLOYMENT, type DeploymentRecord } from "../state/fleet.ts";
 import type { Key } from "../state/table.ts";
 import type { Pass } from "./pass.ts";

@@ -1,9 +1,8 @@
 /** The life of a claim: taken before the write, confirmed after it, released once the resource is gone. */
 
-import { sameData } from "@lanyard/core/digest";
-import { distinctGrants } from "@lanyard/core/grants/request";
-import { withRepair } from "@lanyard/core/plan/fight";
-import { type Claim, type Desired, isLive, type Step } from "@lanyard/core/plan/resource";
+import { sameData } from "@lanyard/core";
+import { type Claim, type Desired, isLive, type Step, withRepair } from "@lanyard/core/plan";
+import { distinctGrants } from "@lanyard/core/requests";
 import type { Kind } from "./kind.ts";
 import type { Pass } from "./pass.ts";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { sameData } from "@lanyard/core/digest";
+import { sameData } from "@lanyard/core";
+import type { MetricName } from "@lanyard/deployment";
 import { chunksOf, inParallel, together } from "../async.ts";
 import { publish, type ResultEvent, resultEvents } from "../aws/publish.ts";
-import type { MetricName } from "../deployment/names.ts";
 import { appendHistory, type HistoryEntry } from "../state/history.ts";
 import { notifyOf, schedule } from "../state/jobs.ts";
 import { ttlAt } from "../state/table.ts";

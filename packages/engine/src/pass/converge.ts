@@ -1,7 +1,15 @@
-import { diff } from "@lanyard/core/plan/diff";
-import { fightEnds, fightWindow } from "@lanyard/core/plan/fight";
-import { type Claim, type Desired, isLive, type Observed, type Step, type Write } from "@lanyard/core/plan/resource";
-import { pending } from "@lanyard/core/reasons";
+import { pending } from "@lanyard/core";
+import {
+  type Claim,
+  type Desired,
+  diff,
+  fightEnds,
+  fightWindow,
+  isLive,
+  type Observed,
+  type Step,
+  type Write,
+} from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { explain } from "../errors.ts";
 import { claimKey } from "../state/records.ts";

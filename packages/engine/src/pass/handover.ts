@@ -1,6 +1,6 @@
 /** Changes of ownership that leave the resource working as it is. */
 
-import { type Claim, isLive, type Observed } from "@lanyard/core/plan/resource";
+import { type Claim, isLive, type Observed } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { claimKey } from "../state/records.ts";
 import { release } from "./claims.ts";

@@ -1,5 +1,5 @@
-import type { Claim, Comparison, Observed, Write } from "@lanyard/core/plan/resource";
-import type { Verdict } from "@lanyard/core/reasons";
+import type { Verdict } from "@lanyard/core";
+import type { Claim, Comparison, Observed, Write } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { explain, Overtaken } from "../errors.ts";
 

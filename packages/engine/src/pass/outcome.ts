@@ -1,10 +1,17 @@
 /** Turns a step, and what came of it, into what people are told. */
 
-import { grantId } from "@lanyard/core/grants/request";
-import { exceeds } from "@lanyard/core/plan/diff";
-import { fightEnds, fightWindow } from "@lanyard/core/plan/fight";
-import { type Desired, isLive, type Leave, type Step, type Write } from "@lanyard/core/plan/resource";
-import { conflict, isPassing, pending, type Reason, type Verdict } from "@lanyard/core/reasons";
+import { conflict, isPassing, pending, type Reason, type Verdict } from "@lanyard/core";
+import {
+  type Desired,
+  exceeds,
+  fightEnds,
+  fightWindow,
+  isLive,
+  type Leave,
+  type Step,
+  type Write,
+} from "@lanyard/core/plan";
+import { grantId } from "@lanyard/core/requests";
 import type { Change } from "../state/history.ts";
 import { type Kind, resourceOf } from "./kind.ts";
 import type { Pass } from "./pass.ts";

@@ -1,9 +1,6 @@
-import { digest } from "@lanyard/core/digest";
-import { firstEnd } from "@lanyard/core/grants/request";
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import type { Mark } from "@lanyard/core/plan/mark";
-import type { Claim, Desired } from "@lanyard/core/plan/resource";
-import type { Reason } from "@lanyard/core/reasons";
+import { digest, type Reason } from "@lanyard/core";
+import type { Claim, Desired, Mark } from "@lanyard/core/plan";
+import { type Finding, firstEnd, type Status } from "@lanyard/core/requests";
 import { memoized } from "../async.ts";
 import type { Aws } from "../aws/clients.ts";
 import { LeaseLost } from "../errors.ts";

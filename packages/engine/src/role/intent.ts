@@ -1,16 +1,22 @@
 /** What a role's trust policy should be, from every cluster's needs and from its declaration. */
 
-import { declaredRoles } from "@lanyard/core/declared/pools";
-import { hasExpired } from "@lanyard/core/grants/request";
-import type { Principal } from "@lanyard/core/model";
-import { MARK_KEY, parseMark, sidPrefix } from "@lanyard/core/plan/mark";
-import { policyDigest } from "@lanyard/core/policy/compare";
-import { type PolicyDocument, policyOf } from "@lanyard/core/policy/document";
-import { settingsFor } from "@lanyard/core/rules/clusters";
-import { admits, isDenied } from "@lanyard/core/trust/admits";
-import { describeNeed } from "@lanyard/core/trust/need";
-import { DEFAULT_TRUST_LIMIT, renderTrust } from "@lanyard/core/trust/render";
-import { namesCluster, ownPart } from "@lanyard/core/trust/statements";
+import type { Principal } from "@lanyard/core";
+import { declaredRoles } from "@lanyard/core/config";
+import {
+  admits,
+  DEFAULT_TRUST_LIMIT,
+  describeNeed,
+  isDenied,
+  namesCluster,
+  ownPart,
+  type PolicyDocument,
+  policyDigest,
+  policyOf,
+  renderTrust,
+} from "@lanyard/core/documents";
+import { MARK_KEY, parseMark, sidPrefix } from "@lanyard/core/plan";
+import { settingsFor } from "@lanyard/core/policy";
+import { hasExpired } from "@lanyard/core/requests";
 import { readQuotas } from "../aws/iam.ts";
 import type { Pass } from "../pass/pass.ts";
 import { type ClusterRecord, clusterKey, knownClusters } from "../state/fleet.ts";

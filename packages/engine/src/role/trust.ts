@@ -1,17 +1,10 @@
 /** The only writer of a role's trust policy. IAM has no version check, so the policy is always rendered whole. */
 
 import { UpdateAssumeRolePolicyCommand } from "@aws-sdk/client-iam";
-import { sameData } from "@lanyard/core/digest";
-import type { Lookup } from "@lanyard/core/grants/decide";
-import type { Principal } from "@lanyard/core/model";
-import { fightEnds, fightWindow, withRepair } from "@lanyard/core/plan/fight";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { samePolicy } from "@lanyard/core/policy/compare";
-import type { PolicyDocument } from "@lanyard/core/policy/document";
-import { isOwnRole } from "@lanyard/core/principals";
-import { pending, type Verdict } from "@lanyard/core/reasons";
-import { parseSubject } from "@lanyard/core/subject";
-import { admitsMore } from "@lanyard/core/trust/render";
+import { isOwnRole, type Principal, parsePrincipalKey, pending, sameData, type Verdict } from "@lanyard/core";
+import { admitsMore, type PolicyDocument, samePolicy } from "@lanyard/core/documents";
+import { type Claim, fightEnds, fightWindow, isLive, withRepair } from "@lanyard/core/plan";
+import type { Lookup } from "@lanyard/core/policy";
 import { type Made, madeKey } from "../declared/made.ts";
 import { explain, isNamed } from "../errors.ts";
 import { release } from "../pass/claims.ts";
@@ -41,7 +34,7 @@ function wakeClusters(
 }
 
 export async function tendTrust(pass: Pass, subject: string, role: Lookup): Promise<void> {
-  if (role === "unenrolled" || parseSubject(subject)?.type !== "role") return;
+  if (role === "unenrolled" || parsePrincipalKey(subject)?.type !== "role") return;
   pass.cover(subject);
   const [claim] = claimsOf<TrustRecord>(await pass.claims(subject), TRUST_POLICY);
   if (role === "missing") {

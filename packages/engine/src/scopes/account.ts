@@ -1,8 +1,7 @@
-import { parseArn } from "@lanyard/core/arn";
-import { isLive } from "@lanyard/core/plan/resource";
-import { watchedRegions } from "@lanyard/core/rules/clusters";
-import { parseSubject, subjectOf } from "@lanyard/core/subject";
-import { readPrincipalTags } from "@lanyard/core/tags/parse";
+import { parseArn, parsePrincipalKey, principalKeyOf } from "@lanyard/core";
+import { isLive } from "@lanyard/core/plan";
+import { watchedRegions } from "@lanyard/core/policy";
+import { readPrincipalTags } from "@lanyard/core/requests";
 import { reportOpenTrust, reportOrphanProviders, surveyTrust } from "../account/checks.ts";
 import { hintsFor, leadsOf, reindex, trustHints } from "../account/notice.ts";
 import { inParallel, together } from "../async.ts";
@@ -40,7 +39,7 @@ async function keepDeclared(pass: Pass, before: AccountDetails) {
   const readAt = runtime.now();
   const [details, items] = await together([readAccount(pass.aws.iam(account), false), indexedIn(runtime, account)]);
   const fleet = await knownClusters(runtime);
-  const found = new Map(principalsIn(details).map((principal) => [subjectOf(principal), principal]));
+  const found = new Map(principalsIn(details).map((principal) => [principalKeyOf(principal), principal]));
   const indexed = new Map(items.map(({ sk, data }) => [sk, data]));
   await inParallel(changed, async (subject) => {
     const principal = found.get(subject) ?? null;
@@ -104,8 +103,8 @@ async function sweepIam(pass: Pass, account: string) {
 
 export const account: Scope = {
   async visit(pass, jobs) {
-    const principals = jobs.filter(({ name }) => parseSubject(name)).slice(0, BATCH);
-    const others = jobs.filter(({ name }) => !parseSubject(name));
+    const principals = jobs.filter(({ name }) => parsePrincipalKey(name)).slice(0, BATCH);
+    const others = jobs.filter(({ name }) => !parsePrincipalKey(name));
     if (principals.length > 0) await secondLook(pass, principals);
     if (others.length > 0 && (await hasDeclared(pass))) {
       await keepDeclared(pass, await readAccount(pass.aws.iam(accountOf(pass)), true));

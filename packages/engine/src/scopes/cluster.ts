@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Lookup } from "@lanyard/core/grants/decide";
-import { isLive } from "@lanyard/core/plan/resource";
-import { parseSubject } from "@lanyard/core/subject";
+import { parsePrincipalKey } from "@lanyard/core";
+import { isLive } from "@lanyard/core/plan";
+import type { Lookup } from "@lanyard/core/policy";
 import { together } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { audit } from "../cluster/audit.ts";
@@ -28,7 +28,7 @@ const BREATH = 50;
 
 /** Someone is waiting for a lone event, so its principal is read beside the cluster. `serve` repeats a failed read. */
 async function readEarly(pass: Pass, [job, ...rest]: Job[]): Promise<Map<string, Lookup> | undefined> {
-  if (!job?.actor || job.attempts || rest.length > 0 || !parseSubject(job.name)) return undefined;
+  if (!job?.actor || job.attempts || rest.length > 0 || !parsePrincipalKey(job.name)) return undefined;
   const reading = readPrincipal(pass.runtime, job.name, pass.aws).catch(() => undefined);
   const [lookup] = await together([reading, pass.stored(job.name)]);
   return lookup && new Map([[job.name, lookup]]);
@@ -43,8 +43,8 @@ export const cluster: Scope = {
       return jobs;
     }
     const { site, stored } = opened;
-    const principals = jobs.filter(({ name }) => parseSubject(name)).slice(0, BATCH[site.backend]);
-    const others = jobs.filter(({ name }) => !parseSubject(name));
+    const principals = jobs.filter(({ name }) => parsePrincipalKey(name)).slice(0, BATCH[site.backend]);
+    const others = jobs.filter(({ name }) => !parsePrincipalKey(name));
     const subjects = principals.map(({ name }) => name);
 
     if (stored?.fingerprint !== fingerprintOf(site) || others.some(({ name }) => name !== BINDINGS)) {
@@ -85,7 +85,7 @@ export const cluster: Scope = {
 
     // The survey changes nothing. Whoever it would have touched gets a job, and is read afresh.
     for await (const { pass: dry, last } of survey(site, records, (one) => one > after && !due.has(one))) {
-      const touched = [...new Set([...dry.touched, ...dry.retries.keys()])].filter(parseSubject);
+      const touched = [...new Set([...dry.touched, ...dry.retries.keys()])].filter(parsePrincipalKey);
       await schedule(
         runtime,
         touched.map((name) => ({ scope, name, lane: "sweep" })),

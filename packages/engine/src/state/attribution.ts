@@ -1,7 +1,7 @@
 /** Who wrote each tag, when an event said so. It is kept apart from the request, whose cluster may not exist yet. */
 
-import type { Source } from "@lanyard/core/grants/request";
-import type { Tags } from "@lanyard/core/model";
+import type { Tags } from "@lanyard/core";
+import type { Source } from "@lanyard/core/requests";
 import { inParallel, memoized } from "../async.ts";
 import type { Runtime } from "../runtime.ts";
 import { ttlAt } from "./table.ts";

@@ -3,20 +3,16 @@
  * Pointers file each principal under the clusters that it may concern, so that one cluster reads only its own.
  */
 
-import { sameData } from "@lanyard/core/digest";
-import type { ClusterAsks } from "@lanyard/core/grants/asks";
-import type { Lookup } from "@lanyard/core/grants/decide";
-import type { Principal } from "@lanyard/core/model";
-import { permissionSetOf } from "@lanyard/core/principals";
-import { parseSubject, subjectOf } from "@lanyard/core/subject";
-import { readPrincipalTags } from "@lanyard/core/tags/parse";
+import { type Principal, parsePrincipalKey, permissionSetOf, principalKeyOf, sameData } from "@lanyard/core";
+import type { Lookup } from "@lanyard/core/policy";
+import { type ClusterRequests, readPrincipalTags } from "@lanyard/core/requests";
 import { inParallel, together } from "../async.ts";
 import { enrolledAccounts, type Runtime } from "../runtime.ts";
 import { type Item, type Key, ttlAt } from "./table.ts";
 
 export interface Directory {
   /** Subjects whose own tags, group or permission set may concern this cluster. */
-  candidates(asks: ClusterAsks): Promise<string[]>;
+  candidates(asks: ClusterRequests): Promise<string[]>;
   lookUp(subjects: string[]): Promise<Map<string, Lookup>>;
 }
 
@@ -30,7 +26,7 @@ const POINTERS = "pointers";
 const DELETION_MEMORY = 86_400_000;
 
 const partitionFor = (account: string) => `principals#${account}`;
-const accountOf = (subject: string) => parseSubject(subject)?.account ?? "";
+const accountOf = (subject: string) => parsePrincipalKey(subject)?.account ?? "";
 const homeKey = (subject: string): Key => ({ pk: partitionFor(accountOf(subject)), sk: subject });
 
 function bucketsOf(principal: Principal): string[] {
@@ -41,13 +37,13 @@ function bucketsOf(principal: Principal): string[] {
   return [...new Set([...targets, ...(isMember ? [`members:${principal.account}`] : [])])];
 }
 
-function bucketsFor({ cluster, collective }: ClusterAsks): string[] {
+function bucketsFor({ cluster, collective }: ClusterRequests): string[] {
   const members = collective.map(({ source }) => `members:${source.via?.account ?? cluster.account}`);
   return [...new Set([`${cluster.account}:${cluster.name}`, `${cluster.account}:*`, ...members])];
 }
 
 const pointersOf = (principal: Principal | null | undefined) =>
-  principal ? bucketsOf(principal).map((bucket) => `${bucket}#${subjectOf(principal)}`) : [];
+  principal ? bucketsOf(principal).map((bucket) => `${bucket}#${principalKeyOf(principal)}`) : [];
 
 function lookUpIn(runtime: Runtime, subjects: string[], found: Map<string, Principal | null>): Map<string, Lookup> {
   const enrolled = enrolledAccounts(runtime);
@@ -76,7 +72,7 @@ export function directoryOf(runtime: Runtime): Directory {
 }
 
 export function directoryFrom(runtime: Runtime, principals: Principal[]): Directory {
-  const found = new Map(principals.map((principal) => [subjectOf(principal), principal]));
+  const found = new Map(principals.map((principal) => [principalKeyOf(principal), principal]));
   const buckets = new Map<string, string[]>();
   for (const [subject, principal] of found) {
     for (const bucket of bucketsOf(principal)) buckets.get(bucket)?.push(subject) ?? buckets.set(bucket, [subject]);
@@ -123,7 +119,7 @@ export async function indexAccount(runtime: Runtime, account: string, principals
   );
 
   const before = new Map(homes.map(({ sk, data }) => [sk, data]));
-  const now = new Map(principals.map((principal) => [subjectOf(principal), principal]));
+  const now = new Map(principals.map((principal) => [principalKeyOf(principal), principal]));
   await inParallel(new Set([...before.keys(), ...now.keys()]), async (subject) => {
     const principal = now.get(subject) ?? null;
     if (!sameData(before.get(subject), principal)) await saveHome(runtime, subject, principal, readAt, true);

@@ -1,7 +1,7 @@
 /** What is known of the fleet as a whole: its clusters, its accounts and the deployed configuration. */
 
-import type { NodeRole } from "@lanyard/core/grants/asks";
-import type { Cluster, Tags } from "@lanyard/core/model";
+import type { Cluster, Tags } from "@lanyard/core";
+import type { NodeRole } from "@lanyard/core/requests";
 import type { Runtime } from "../runtime.ts";
 import type { Key } from "./table.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import type { State } from "@lanyard/core/reasons";
+import type { State } from "@lanyard/core";
+import type { Finding, Status } from "@lanyard/core/requests";
 import type { Runtime } from "../runtime.ts";
 import { type Item, ttlAt } from "./table.ts";
 

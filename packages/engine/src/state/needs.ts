@@ -1,20 +1,15 @@
 /** How clusters and a role's scope talk: clusters file needs, and the role's claim says what came of them. */
 
-import type { TrustAsk } from "@lanyard/core/desired/workload";
-import type { Principal } from "@lanyard/core/model";
-import { type Mark, sidPrefix } from "@lanyard/core/plan/mark";
-import { type Claim, isLive } from "@lanyard/core/plan/resource";
-import { statementsOf } from "@lanyard/core/policy/document";
-import { conflict, type Verdict } from "@lanyard/core/reasons";
-import { parseSubject } from "@lanyard/core/subject";
-import { ownPart } from "@lanyard/core/trust/statements";
+import { conflict, type Principal, parsePrincipalKey, type Verdict } from "@lanyard/core";
+import { ownPart, statementsOf } from "@lanyard/core/documents";
+import { type Claim, isLive, type Mark, sidPrefix, type TrustRequest } from "@lanyard/core/plan";
 import { type Pass, partitionOfScope } from "../pass/pass.ts";
 import { type Runtime, roleScope } from "../runtime.ts";
 import { SETTLE_TIME } from "./jobs.ts";
 import { claimKey } from "./records.ts";
 import type { Key } from "./table.ts";
 
-export interface FiledNeed extends TrustAsk {
+export interface FiledNeed extends TrustRequest {
   /** Its `principalId` says which role of this name was meant. */
   mark: Mark;
 }
@@ -44,7 +39,7 @@ export const partitionOfRoles = (runtime: Runtime, account: string): string =>
   partitionOfScope(roleScope(runtime, account, "any"));
 
 export function scopeOfRole(runtime: Runtime, subject: string): string {
-  const { account = "", name = "" } = parseSubject(subject) ?? {};
+  const { account = "", name = "" } = parsePrincipalKey(subject) ?? {};
   return roleScope(runtime, account, name);
 }
 

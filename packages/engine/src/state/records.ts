@@ -1,9 +1,9 @@
 /** What a scope stores for each subject, and under which keys. */
 
-import { digest } from "@lanyard/core/digest";
-import type { Finding, Status } from "@lanyard/core/grants/status";
-import type { TimeBoxMemory } from "@lanyard/core/grants/time-box";
-import type { Claim } from "@lanyard/core/plan/resource";
+import { digest } from "@lanyard/core";
+import type { Claim } from "@lanyard/core/plan";
+import type { TimeLimitRecord } from "@lanyard/core/policy";
+import type { Finding, Status } from "@lanyard/core/requests";
 import type { Item } from "./table.ts";
 
 export const claimKey = (kind: string, key: string): string => `claim#${kind}#${key}`;
@@ -18,7 +18,7 @@ export interface Records {
   /** By sort key, as are the findings. */
   statuses: Map<string, Status>;
   findings: Map<string, Finding>;
-  memory?: TimeBoxMemory;
+  memory?: TimeLimitRecord;
 }
 
 export const itemsUnder = <Data>(items: Item[], prefix: string): Item<Data>[] =>
@@ -31,7 +31,7 @@ export function recordsIn(items: Item[]): Records {
     claims: [...byKey<Claim>("claim#").values()],
     statuses: byKey<Status>("status#"),
     findings: byKey<Finding>("finding#"),
-    memory: itemsUnder<TimeBoxMemory>(items, "memory#")[0]?.data,
+    memory: itemsUnder<TimeLimitRecord>(items, "memory#")[0]?.data,
   };
 }
 

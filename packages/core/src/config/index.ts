@@ -1,0 +1,16 @@
+export { asPlaced, madeBy, nameInIam, type Placements, placementKey } from "./declared/placements.ts";
+export { declaredRoles, managedPools, poolName } from "./declared/pools.ts";
+export {
+  type GroupSpec,
+  type HolderSpec,
+  immovable,
+  type Placed,
+  type PolicySpec,
+  type ProfileSpec,
+  type RoleSpec,
+  sameDeclared,
+} from "./declared/specs.ts";
+export { type DeclaredIam, type Delivery, type Named, type Permissions, SECTIONS } from "./declared/types.ts";
+export { ConfigError, formatProblem, type LoadedConfig, loadConfig } from "./load.ts";
+export { jsonSchema } from "./schema.ts";
+export type { ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";

@@ -1,0 +1,29 @@
+export { editRows, type RowEdit, UnsafeEdit } from "./aws-auth/edit.ts";
+export { entryForRow } from "./aws-auth/migrate.ts";
+export {
+  AUTH_KEYS,
+  type AwsAuth,
+  describeUnreadable,
+  isUnreadable,
+  type Row,
+  readAwsAuth,
+  readableRows,
+  sameRow,
+} from "./aws-auth/read.ts";
+export { policyDigest, samePolicy } from "./iam-policy/compare.ts";
+export {
+  type Conditions,
+  conditionsIn,
+  decodePolicy,
+  listOf,
+  type PolicyDocument,
+  policyOf,
+  policySize,
+  type Statement,
+  statementsOf,
+} from "./iam-policy/document.ts";
+export { admits, isDenied, isEksProvider, openToAnyPod, providersIn } from "./trust/admits.ts";
+export { exportTrust, TRUST_FORMATS, trustTemplate } from "./trust/export.ts";
+export { AUDIENCE, describeNeed, issuerOf, providerArn, type TrustNeed, withoutScheme } from "./trust/need.ts";
+export { admitsMore, DEFAULT_TRUST_LIMIT, renderTrust } from "./trust/render.ts";
+export { isOwnStatement, namesCluster, needsIn, ownPart, statementsFor } from "./trust/statements.ts";

@@ -1,0 +1,60 @@
+export {
+  CLUSTER_NAME,
+  dnsSuffix,
+  iamRegion,
+  parseArn,
+  parseClusterArn,
+  parsePrincipalArn,
+  partitionOf,
+  REGION,
+  withoutPath,
+} from "./arn.ts";
+export { digest, sameData } from "./digest.ts";
+export {
+  type Cluster,
+  LEVELS,
+  type LevelWord,
+  type NodeType,
+  type Principal,
+  type PrincipalRef,
+  type Tags,
+  type Word,
+  type WordKind,
+  type WorkloadWord,
+} from "./model.ts";
+export { parsePrincipalKey, principalKeyOf, principalKeyOfArn, principalKeyOfRef } from "./principal-key.ts";
+export {
+  formatPrincipalRef,
+  isOwnRole,
+  OWN_ROLES,
+  parsePrincipalRef,
+  permissionSetOf,
+  refersTo,
+  shortPrincipal,
+} from "./principals.ts";
+export {
+  conflict,
+  expired,
+  granted,
+  invalid,
+  isFailure,
+  isPassing,
+  pending,
+  REMEDIES,
+  type Reason,
+  type State,
+  type Verdict,
+} from "./reasons.ts";
+export {
+  DAY,
+  formatDuration,
+  formatTime,
+  HOUR,
+  MINUTE,
+  parseDuration,
+  parseTime,
+  SECOND,
+  TIME_EXAMPLE,
+} from "./time.ts";
+export { isNear, orProblem, suggest, UserError } from "./typed.ts";
+export { readYaml, YAML_LIMITS } from "./yaml.ts";

@@ -1,0 +1,44 @@
+/** Reads an entry or a row back as the words that would ask for it. */
+
+import type { Row } from "../../documents/aws-auth/read.ts";
+import { LEVELS, NODE_TYPES, type NodeType, type Word } from "../../model.ts";
+import { ENTRY_TYPES, type EntrySpec, LEVEL_POLICIES } from "./entry.ts";
+
+export interface EntryWords {
+  words: Word[];
+  /** Access policies that no word stands for. */
+  others: string[];
+}
+
+export function entryWords({ type, groups, policies }: EntrySpec): EntryWords {
+  const node = NODE_TYPES.find((one) => ENTRY_TYPES[one] === type);
+  if (type !== "STANDARD")
+    return node ? { words: [{ kind: "node", type: node }], others: [] } : { words: [], others: [type] };
+  const levels = LEVELS.flatMap((level): Word[] => {
+    const scope = policies[LEVEL_POLICIES[level]] ?? [];
+    return scope === "cluster"
+      ? [{ kind: "access", level }]
+      : scope.map((namespace) => ({ kind: "access", level, namespace }));
+  });
+  return {
+    words: [...levels, ...groups.map((group): Word => ({ kind: "access", group }))],
+    others: Object.keys(policies).filter((name) => !Object.values(LEVEL_POLICIES).includes(name)),
+  };
+}
+
+export function nodeTypeOfRow({ groups, username }: Row): NodeType | undefined {
+  if (!groups.includes("system:nodes") || !username.startsWith("system:node:")) return undefined;
+  if (groups.includes("eks:kube-proxy-windows")) return "windows";
+  if (groups.includes("system:node-proxier")) return "fargate";
+  return username.includes("{{SessionName") ? "hybrid" : "linux";
+}
+
+export function rowWords(row: Row): Word[] {
+  const type = nodeTypeOfRow(row);
+  if (type) return [{ kind: "node", type }];
+  return row.groups.map((group): Word => {
+    const [owner, name, namespace] = group.split(":");
+    const level = owner === "lanyard" && LEVELS.find((one) => one === name);
+    return level ? { kind: "access", level, ...(namespace && { namespace }) } : { kind: "access", group };
+  });
+}

@@ -1,0 +1,14 @@
+export { allowsWord, matchesPrincipal } from "./allow.ts";
+export { matchedTagKeys, matchesCluster, settingsFor, watchedRegions } from "./clusters.ts";
+export {
+  type Answer,
+  answerAll,
+  type Decision,
+  decide,
+  grantsHeldBy,
+  grantsOf,
+  keepGrant,
+  type Lookup,
+} from "./decide.ts";
+export { type PinChange, pinTags } from "./pins.ts";
+export type { TimeLimitRecord } from "./time-limits.ts";

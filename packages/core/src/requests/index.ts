@@ -1,0 +1,17 @@
+export { ClusterRequests, type NodeRole, requestedGrants } from "./cluster-requests.ts";
+export {
+  distinctGrants,
+  firstEnd,
+  formatSource,
+  type Grant,
+  grantId,
+  hasExpired,
+  lastEnd,
+  type Source,
+} from "./grant.ts";
+export { recoveredGrants } from "./recovered.ts";
+export { type Finding, type Status, statusesWithoutCluster } from "./status.ts";
+export { formatTagKey, formatTagValue } from "./tags/format.ts";
+export { isLanyardTag, readClusterTags, readPrincipalTags, type TagValue } from "./tags/parse.ts";
+export { formatSelector, parseSelector, type Selector, selects } from "./tags/selector.ts";
+export { formatWord, parseWords, WORD_KINDS } from "./words.ts";

@@ -1,0 +1,65 @@
+import type { Cluster, Principal, WordKind } from "../model.ts";
+import { expired, invalid, pending, type Reason, type Verdict } from "../reasons.ts";
+import { formatTime } from "../time.ts";
+import { formatSource, hasExpired } from "./grant.ts";
+import { readPrincipalTags } from "./tags/parse.ts";
+import { formatSelector, selects } from "./tags/selector.ts";
+import { formatWord } from "./words.ts";
+
+/** The answer to one requested word. */
+export interface Status extends Verdict {
+  /** The cluster's ARN; for a tag that reaches no cluster, its target as written. */
+  cluster: string;
+  /** The principal's ARN; for a group or permission set with no members, its name as written. */
+  principal: string;
+  kind: WordKind | "unknown";
+  word: string;
+  source: string;
+  until?: number;
+  requestedBy?: string;
+  /** When it entered this state. */
+  since: number;
+}
+
+/** Something that needs a person, and is not the answer to a word. */
+export interface Finding {
+  scope: string;
+  reason: Reason;
+  /** What it is about: an ARN, or a Kubernetes object's name. */
+  resource: string;
+  message: string;
+  /** What `lanyard approve` must record to accept it. */
+  approval?: string;
+  since: number;
+}
+
+/** Answers the tags that no cluster will: those whose key cannot be read, and those that reach no ready cluster. */
+export function statusesWithoutCluster(
+  principal: Principal,
+  clusters: (Cluster & { ready: boolean })[],
+  since: number,
+  now: number,
+): Status[] {
+  return readPrincipalTags(principal.tags).flatMap(({ key, value, kind, target, asks }): Status[] => {
+    const reached = target ? clusters.filter((cluster) => selects(target, principal.account, cluster)) : [];
+    if (reached.some(({ ready }) => ready)) return [];
+
+    const written = target ? formatSelector(target) : "";
+    const cluster = reached[0]?.arn ?? written;
+    const base = {
+      cluster,
+      principal: principal.arn,
+      kind: kind ?? "unknown",
+      source: formatSource({ type: "tag", key }),
+      since,
+    } as const;
+    if ("problem" in asks) return [{ ...base, word: value, ...invalid("UnreadableTag", asks.problem) }];
+
+    const waiting = reached[0]
+      ? pending("ClusterNotReady", `${reached[0].name} is not active.`)
+      : pending("ClusterNotFound", `No watched cluster matches ${written}.`);
+    const verdict =
+      asks.until && hasExpired(asks, now) ? expired("Expired", `It ended at ${formatTime(asks.until)}.`) : waiting;
+    return asks.words.map((word) => ({ ...base, word: formatWord(word), until: asks.until, ...verdict }));
+  });
+}

@@ -1,0 +1,70 @@
+import { LEVELS, NODE_TYPES, type Word, type WordKind } from "../model.ts";
+import { isNear, Mistyped, oneOf } from "../typed.ts";
+
+export const WORD_KINDS = ["access", "pod", "irsa", "node"] as const satisfies WordKind[];
+
+export function formatWord(word: Word): string {
+  if ("level" in word) return word.namespace ? `${word.level}:${word.namespace}` : word.level;
+  if ("group" in word) return `group:${word.group}`;
+  return word.kind === "node" ? word.type : `${word.namespace}/${word.serviceAccount}`;
+}
+
+/** Where `*` may stand: everywhere in an allow rule, and in a standing grant's namespaces, as EKS has it. */
+export type Wildcards = "none" | "namespaces" | "all";
+
+const LABEL = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
+
+/** Kubernetes' names are always in lower case, so a capital can mean only one thing. */
+function objectName(typed: string, noun: "namespace" | "service account", wild: boolean): string {
+  const name = typed.toLowerCase();
+  const sample = wild ? name.replaceAll("*", "x") : name;
+  const [labels, longest, dots] = noun === "namespace" ? [[sample], 63, ""] : [sample.split("."), 253, ", dots"];
+  if (name.length <= longest && labels.every((label) => LABEL.test(label))) return name;
+  throw new Mistyped(`"${typed}" is not a ${noun}: use up to ${longest} letters, digits${dots} and inner hyphens.`);
+}
+
+function accessWords(text: string, wildcards: Wildcards): Word[] {
+  const [, head = "", rest] = /^([^:]*)(?::(.*))?$/s.exec(text) ?? [];
+  if (head.toLowerCase() === "group") {
+    if (!rest) throw new Mistyped(`"${text}" names no group. Write it as group:oncall, with no space.`);
+    if (rest.includes("*") && wildcards !== "all") throw new Mistyped(`"${text}" must name one group, without *.`);
+    return [{ kind: "access", group: rest }];
+  }
+  if (text.includes("/") && rest === undefined) {
+    throw new Mistyped(`"${text}" is not a level. Write edit:payments for a namespace, or use pod for a workload.`);
+  }
+  if (!LEVELS.some((level) => isNear(head, level))) {
+    throw new Mistyped(
+      `"${text}" is not a level (${LEVELS.join(", ")}). Write a namespace as edit:payments and a group as group:oncall, with no space.`,
+    );
+  }
+  const level = oneOf(head, LEVELS, "a level");
+  if (rest === undefined) return [{ kind: "access", level }];
+  if (rest === "") throw new Mistyped(`"${text}" names no namespace. Write it as ${level}:payments, with no space.`);
+  return rest
+    .split("+")
+    .map((name) => ({ kind: "access", level, namespace: objectName(name, "namespace", wildcards !== "none") }));
+}
+
+function wordsIn(kind: WordKind, text: string, wildcards: Wildcards): Word[] {
+  if (kind === "access") return accessWords(text, wildcards);
+  if (kind === "node") return [{ kind, type: oneOf(text, NODE_TYPES, "a node type") }];
+  const [namespace, serviceAccount, ...extra] = text.split("/");
+  if (!namespace || !serviceAccount || extra.length > 0) {
+    throw new Mistyped(`"${text}" is not <namespace>/<service account>, such as payments/api.`);
+  }
+  const wild = wildcards === "all";
+  return [
+    {
+      kind,
+      namespace: objectName(namespace, "namespace", wild),
+      serviceAccount: objectName(serviceAccount, "service account", wild),
+    },
+  ];
+}
+
+/** Reads words that are split by spaces. Throws `Mistyped`. */
+export function parseWords(kind: WordKind, text: string, wildcards: Wildcards = "none"): Word[] {
+  const words = (text.match(/\S+/g) ?? []).flatMap((typed) => wordsIn(kind, typed, wildcards));
+  return [...new Map(words.map((word) => [formatWord(word), word])).values()];
+}
