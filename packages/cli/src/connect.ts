@@ -4,12 +4,12 @@ import { ListTablesCommand } from "@aws-sdk/client-dynamodb";
 import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
 import { REGION, UserError } from "@lanyard/core";
 import { tableName } from "@lanyard/deployment";
-import { withOptionalTable } from "@lanyard/engine/commands/no-table";
 import { withPlacements } from "@lanyard/engine/declared/placements";
 import { messageOf, unlessMissing } from "@lanyard/engine/errors";
 import { createRuntime, type Observer, type Runtime } from "@lanyard/engine/runtime";
 import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/state/fleet";
 import { Table } from "@lanyard/engine/state/table";
+import { withOptionalTable } from "@lanyard/operations/no-table";
 import { type ConfigFile, configFrom, localConfig, readConfig } from "./files.ts";
 import type { Common, Io } from "./io.ts";
 

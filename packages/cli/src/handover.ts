@@ -1,9 +1,9 @@
 /** What `adopt` and `release` work on, and how their results read. */
 
 import { parseClusterArn, UserError } from "@lanyard/core";
-import { locateCluster, locateMembers, refOf } from "@lanyard/engine/commands/locate";
-import type { Handover } from "@lanyard/engine/commands/ownership";
 import type { Runtime } from "@lanyard/engine/runtime";
+import { locateCluster, locateMembers, refOf } from "@lanyard/operations/locate";
+import type { Handover } from "@lanyard/operations/ownership";
 import { describeChange, printDifference } from "./diff.ts";
 import { EXIT, type ExitCode } from "./io.ts";
 import type { Output } from "./output.ts";

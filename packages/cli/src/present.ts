@@ -12,10 +12,10 @@ import {
   shortPrincipal,
 } from "@lanyard/core";
 import type { Finding, Status } from "@lanyard/core/requests";
-import type { Retagging } from "@lanyard/engine/commands/retag";
-import type { FleetStatus } from "@lanyard/engine/commands/status";
-import type { Access } from "@lanyard/engine/commands/who";
 import type { Runtime } from "@lanyard/engine/runtime";
+import type { Retagging } from "@lanyard/operations/retag";
+import type { FleetStatus } from "@lanyard/operations/status";
+import type { Access } from "@lanyard/operations/who";
 import { type Colour, count, type Output } from "./output.ts";
 
 export const STATE_COLOURS: Record<State, Colour> = {

@@ -6,8 +6,8 @@ import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
 import { loadConfig } from "@lanyard/core/config";
-import { fleetStatus } from "@lanyard/engine/commands/status";
 import { createRuntime } from "@lanyard/engine/runtime";
+import { fleetStatus } from "@lanyard/operations/status";
 import { AwsError, Sandbox } from "@lanyard/sandbox";
 import { takeShortcut } from "./shortcut.ts";
 

@@ -1,5 +1,5 @@
-import { adoptAccess, adoptIam } from "@lanyard/engine/commands/ownership";
-import { refuseOtherConfig } from "@lanyard/engine/commands/sync";
+import { adoptAccess, adoptIam } from "@lanyard/operations/ownership";
+import { refuseOtherConfig } from "@lanyard/operations/sync";
 import { connect } from "../connect.ts";
 import { printHandover, targetOf } from "../handover.ts";
 import type { Common, Io } from "../io.ts";

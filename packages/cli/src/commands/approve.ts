@@ -1,7 +1,7 @@
-import { approve as accept } from "@lanyard/engine/commands/approve";
-import { locateCluster } from "@lanyard/engine/commands/locate";
-import { fleetStatus } from "@lanyard/engine/commands/status";
 import { accountScope } from "@lanyard/engine/runtime";
+import { approve as accept } from "@lanyard/operations/approve";
+import { locateCluster } from "@lanyard/operations/locate";
+import { fleetStatus } from "@lanyard/operations/status";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 import { Output } from "../output.ts";

@@ -1,5 +1,5 @@
 import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core";
-import { fleetStatus } from "@lanyard/engine/commands/status";
+import { fleetStatus } from "@lanyard/operations/status";
 import { Sandbox } from "@lanyard/sandbox";
 import { connect } from "../connect.ts";
 import type { Io } from "../io.ts";

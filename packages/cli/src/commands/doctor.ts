@@ -1,6 +1,6 @@
 import { ConfigError } from "@lanyard/core/config";
-import { type Check, doctor as examine } from "@lanyard/engine/commands/doctor";
 import { messageOf } from "@lanyard/engine/errors";
+import { type Check, doctor as examine } from "@lanyard/operations/doctor";
 import { connect } from "../connect.ts";
 import { localConfig, readConfig } from "../files.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

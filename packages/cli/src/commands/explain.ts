@@ -1,6 +1,6 @@
 import { presentStatus } from "@lanyard/engine/aws/publish";
-import { explainAccess } from "@lanyard/engine/commands/explain";
-import { locateCluster, refOf } from "@lanyard/engine/commands/locate";
+import { explainAccess } from "@lanyard/operations/explain";
+import { locateCluster, refOf } from "@lanyard/operations/locate";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 import { Output } from "../output.ts";

@@ -1,10 +1,10 @@
 import { gunzipSync } from "node:zlib";
 import { formatDuration, formatTime, principalKeyOfRef, UserError } from "@lanyard/core";
 import { resultEvents } from "@lanyard/engine/aws/publish";
-import { fleetHistory } from "@lanyard/engine/commands/history";
-import { homesOf, locateCluster, locateMembers, refOf } from "@lanyard/engine/commands/locate";
 import type { Runtime } from "@lanyard/engine/runtime";
 import type { HistoryEntry } from "@lanyard/engine/state/history";
+import { fleetHistory } from "@lanyard/operations/history";
+import { homesOf, locateCluster, locateMembers, refOf } from "@lanyard/operations/locate";
 import { connect } from "../connect.ts";
 import { csvOf } from "../csv.ts";
 import { briefDifference, describeChange } from "../diff.ts";

@@ -30,8 +30,8 @@ async function fromFiles(io: Io, options: Options, names: string[]): Promise<Res
 async function fromCluster(io: Io, options: Options, typed: string): Promise<Result> {
   const [{ connect }, { viewOf }, { readLive }] = await Promise.all([
     import("../connect.ts"),
-    import("@lanyard/engine/commands/locate"),
-    import("@lanyard/engine/commands/import"),
+    import("@lanyard/operations/locate"),
+    import("@lanyard/operations/import"),
   ]);
   const runtime = await connect(io, options, { table: "optional" });
   const live = await readLive(await viewOf(runtime, typed));

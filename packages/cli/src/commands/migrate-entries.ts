@@ -1,8 +1,8 @@
 import { entryWords } from "@lanyard/core/plan";
 import { formatWord } from "@lanyard/core/requests";
-import { underLease } from "@lanyard/engine/commands/leased";
-import { locateCluster, readySite, viewOf } from "@lanyard/engine/commands/locate";
-import { type Move, migrateEntries } from "@lanyard/engine/commands/migrate-entries";
+import { underLease } from "@lanyard/operations/leased";
+import { locateCluster, readySite, viewOf } from "@lanyard/operations/locate";
+import { type Move, migrateEntries } from "@lanyard/operations/migrate-entries";
 import { connect } from "../connect.ts";
 import { type Common, EXIT, type Io } from "../io.ts";
 import { count, Output } from "../output.ts";

@@ -1,5 +1,5 @@
-import { viewOf } from "@lanyard/engine/commands/locate";
-import { migratePods } from "@lanyard/engine/commands/migrate-pods";
+import { viewOf } from "@lanyard/operations/locate";
+import { migratePods } from "@lanyard/operations/migrate-pods";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 import { Output } from "../output.ts";

@@ -1,5 +1,5 @@
 import { presentStatus } from "@lanyard/engine/aws/publish";
-import { plan as planFor } from "@lanyard/engine/commands/plan";
+import { plan as planFor } from "@lanyard/operations/plan";
 import { connect, hasTable } from "../connect.ts";
 import { printChanges, tally } from "../diff.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

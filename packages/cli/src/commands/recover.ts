@@ -1,5 +1,5 @@
-import { recover as reclaim } from "@lanyard/engine/commands/recover";
-import { createTable, refuseOtherConfig, sync } from "@lanyard/engine/commands/sync";
+import { recover as reclaim } from "@lanyard/operations/recover";
+import { createTable, refuseOtherConfig, sync } from "@lanyard/operations/sync";
 import { connect } from "../connect.ts";
 import { type PlacedChange, printChanges } from "../diff.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

@@ -1,4 +1,4 @@
-import { releaseAccess, releaseIam } from "@lanyard/engine/commands/ownership";
+import { releaseAccess, releaseIam } from "@lanyard/operations/ownership";
 import { connect } from "../connect.ts";
 import { printHandover, targetOf } from "../handover.ts";
 import type { Common, Io } from "../io.ts";

@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { UserError } from "@lanyard/core";
-import { fleetReport } from "@lanyard/engine/commands/report";
 import { messageOf } from "@lanyard/engine/errors";
+import { fleetReport } from "@lanyard/operations/report";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 import { count, Output } from "../output.ts";

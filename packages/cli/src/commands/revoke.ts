@@ -1,8 +1,8 @@
 import { UserError } from "@lanyard/core";
 import type { Status } from "@lanyard/core/requests";
-import { refOf } from "@lanyard/engine/commands/locate";
-import { type Remaining, type Revoked, revoke as removeTags } from "@lanyard/engine/commands/revoke";
 import type { Runtime } from "@lanyard/engine/runtime";
+import { refOf } from "@lanyard/operations/locate";
+import { type Remaining, type Revoked, revoke as removeTags } from "@lanyard/operations/revoke";
 import { IF_SLOW, type Waiting, waitUntil, warnIfNotDeployed } from "../await.ts";
 import { connect } from "../connect.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

@@ -1,9 +1,9 @@
 import { formatDuration } from "@lanyard/core";
 import { presentStatus } from "@lanyard/engine/aws/publish";
-import { locateCluster } from "@lanyard/engine/commands/locate";
-import { fleetStatus } from "@lanyard/engine/commands/status";
 import { accountScope } from "@lanyard/engine/runtime";
 import { sweepTimes } from "@lanyard/engine/state/fleet";
+import { locateCluster } from "@lanyard/operations/locate";
+import { fleetStatus } from "@lanyard/operations/status";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 import { count, Output } from "../output.ts";

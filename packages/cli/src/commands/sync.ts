@@ -1,7 +1,7 @@
 import { isFailure } from "@lanyard/core";
 import { presentStatus } from "@lanyard/engine/aws/publish";
-import { fleetStatus } from "@lanyard/engine/commands/status";
-import { createTable, sync as syncAll } from "@lanyard/engine/commands/sync";
+import { fleetStatus } from "@lanyard/operations/status";
+import { createTable, sync as syncAll } from "@lanyard/operations/sync";
 import { connect } from "../connect.ts";
 import { type PlacedChange, printChanges, tally } from "../diff.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

@@ -2,7 +2,7 @@ import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
 import { exportTrust, providerArn, type TRUST_FORMATS, type TrustNeed } from "@lanyard/core/documents";
 import { formatSelector, formatTagKey, formatTagValue, parseWords } from "@lanyard/core/requests";
 import { describeCluster } from "@lanyard/engine/aws/eks";
-import { locateCluster } from "@lanyard/engine/commands/locate";
+import { locateCluster } from "@lanyard/operations/locate";
 import { connect } from "../connect.ts";
 import type { Common, Io } from "../io.ts";
 

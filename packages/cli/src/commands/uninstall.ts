@@ -1,7 +1,7 @@
 import { formatTime, UserError } from "@lanyard/core";
 import type { Status } from "@lanyard/core/requests";
-import { uninstall as leave, type Risks, risksOfLeaving } from "@lanyard/engine/commands/uninstall";
 import type { Runtime } from "@lanyard/engine/runtime";
+import { uninstall as leave, type Risks, risksOfLeaving } from "@lanyard/operations/uninstall";
 import { connect } from "../connect.ts";
 import { type PlacedChange, printChanges } from "../diff.ts";
 import { printHandover } from "../handover.ts";

@@ -1,7 +1,7 @@
 import { formatTime } from "@lanyard/core";
-import { locateCluster, viewOf } from "@lanyard/engine/commands/locate";
-import { rosterOf } from "@lanyard/engine/commands/who";
-import { rosterAt } from "@lanyard/engine/commands/who-was";
+import { locateCluster, viewOf } from "@lanyard/operations/locate";
+import { rosterOf } from "@lanyard/operations/who";
+import { rosterAt } from "@lanyard/operations/who-was";
 import { connect } from "../connect.ts";
 import { csvOf } from "../csv.ts";
 import { type Common, EXIT, type Io } from "../io.ts";

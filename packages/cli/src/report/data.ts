@@ -10,9 +10,9 @@ import {
   REMEDIES,
   type Reason,
 } from "@lanyard/core";
-import { type ClusterReport, type FleetReport, HORIZON } from "@lanyard/engine/commands/report";
-import type { Access } from "@lanyard/engine/commands/who";
 import type { Runtime } from "@lanyard/engine/runtime";
+import { type ClusterReport, type FleetReport, HORIZON } from "@lanyard/operations/report";
+import type { Access } from "@lanyard/operations/who";
 import { shortCaller, shortName, timeOrNothing, VIA_NOUNS, wordOf } from "../present.ts";
 
 const DRIFT: Reason[] = ["Drift", "Fight"];

@@ -2,9 +2,9 @@
 
 import { formatTime, principalKeyOfArn } from "@lanyard/core";
 import type { Status } from "@lanyard/core/requests";
-import type { Runtime } from "../runtime.ts";
-import { type ClusterRecord, clusterKey } from "../state/fleet.ts";
-import { historyOf } from "../state/history.ts";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { type ClusterRecord, clusterKey } from "@lanyard/engine/state/fleet";
+import { historyOf } from "@lanyard/engine/state/history";
 import { type Access, accessOf, type Roster } from "./who.ts";
 
 const idOf = ({ principal, kind, word, source }: Status) =>

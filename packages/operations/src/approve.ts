@@ -1,11 +1,11 @@
 import type { Finding } from "@lanyard/core/requests";
-import { CLUSTER } from "../cluster/site.ts";
-import { DECLARED } from "../declared/made.ts";
-import { APPROVAL_LIFE, approvalKey } from "../pass/approval.ts";
-import { commit } from "../pass/commit.ts";
-import type { Runtime } from "../runtime.ts";
-import { wake } from "../state/jobs.ts";
-import { ttlAt } from "../state/table.ts";
+import { CLUSTER } from "@lanyard/engine/cluster/site";
+import { DECLARED } from "@lanyard/engine/declared/made";
+import { APPROVAL_LIFE, approvalKey } from "@lanyard/engine/pass/approval";
+import { commit } from "@lanyard/engine/pass/commit";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { wake } from "@lanyard/engine/state/jobs";
+import { ttlAt } from "@lanyard/engine/state/table";
 import { underLease } from "./leased.ts";
 
 /** Accepts exactly what each finding describes. If that has changed since, the approval matches nothing. */

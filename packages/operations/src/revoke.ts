@@ -23,15 +23,15 @@ import {
   type TagValue,
   WORD_KINDS,
 } from "@lanyard/core/requests";
-import { inParallel } from "../async.ts";
-import { describeCluster } from "../aws/eks.ts";
-import { openSite } from "../cluster/open.ts";
-import type { Site } from "../cluster/site.ts";
-import { explain } from "../errors.ts";
-import { Pass } from "../pass/pass.ts";
-import { accountScope, type Runtime } from "../runtime.ts";
-import { knownClusters } from "../state/fleet.ts";
-import { statusKey } from "../state/records.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { describeCluster } from "@lanyard/engine/aws/eks";
+import { openSite } from "@lanyard/engine/cluster/open";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { explain } from "@lanyard/engine/errors";
+import { Pass } from "@lanyard/engine/pass/pass";
+import { accountScope, type Runtime } from "@lanyard/engine/runtime";
+import { knownClusters } from "@lanyard/engine/state/fleet";
+import { statusKey } from "@lanyard/engine/state/records";
 import { addressOf, answersFor, isOnlyFor, wordsOf } from "./grant.ts";
 import {
   allClusters,

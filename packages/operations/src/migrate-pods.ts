@@ -12,11 +12,18 @@ import { AUDIENCE, admits, ownPart } from "@lanyard/core/documents";
 import { type AssociationSpec, sidPrefix } from "@lanyard/core/plan";
 import type { Answer, Lookup } from "@lanyard/core/policy";
 import { formatTagKey, formatTagValue, formatWord, lastEnd, readPrincipalTags } from "@lanyard/core/requests";
-import { readPrincipal } from "../aws/iam.ts";
-import { providerIn } from "../cluster/oidc.ts";
-import { credentialsOf, hasAgent, isFargateOnly, livePods, namesOf, type Pod } from "../cluster/pod-checks.ts";
-import type { Site } from "../cluster/site.ts";
-import { splitObjectKey } from "../kinds/objects.ts";
+import { readPrincipal } from "@lanyard/engine/aws/iam";
+import { providerIn } from "@lanyard/engine/cluster/oidc";
+import {
+  credentialsOf,
+  hasAgent,
+  isFargateOnly,
+  livePods,
+  namesOf,
+  type Pod,
+} from "@lanyard/engine/cluster/pod-checks";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { splitObjectKey } from "@lanyard/engine/kinds/objects";
 import { answersFor, isOnlyFor, targetFor } from "./grant.ts";
 import { type Retagging, retag, withChanges } from "./retag.ts";
 import { inventoryOf } from "./who.ts";

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GetCallerIdentityCommand } from "@aws-sdk/client-sts";
 import { UserError } from "@lanyard/core";
-import { commit } from "../pass/commit.ts";
-import { Pass } from "../pass/pass.ts";
-import type { Runtime } from "../runtime.ts";
-import { wake } from "../state/jobs.ts";
-import { acquireLease } from "../state/lease.ts";
+import { commit } from "@lanyard/engine/pass/commit";
+import { Pass } from "@lanyard/engine/pass/pass";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { wake } from "@lanyard/engine/state/jobs";
+import { acquireLease } from "@lanyard/engine/state/lease";
 
 const LEASE = 600_000;
 const TRIES = 120;

@@ -12,15 +12,15 @@ import {
   rowWords,
 } from "@lanyard/core/plan";
 import { formatWord, type Status } from "@lanyard/core/requests";
-import { inParallel } from "../async.ts";
-import type { Site } from "../cluster/site.ts";
-import { explain } from "../errors.ts";
-import { keyOfObject } from "../kinds/objects.ts";
-import { ROLE_ANNOTATION } from "../kinds/service-account.ts";
-import { corePath } from "../kubernetes/client.ts";
-import type { Kind } from "../pass/kind.ts";
-import type { Pass } from "../pass/pass.ts";
-import { recordsIn } from "../state/records.ts";
+import { inParallel } from "@lanyard/engine/async";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { explain } from "@lanyard/engine/errors";
+import { keyOfObject } from "@lanyard/engine/kinds/objects";
+import { ROLE_ANNOTATION } from "@lanyard/engine/kinds/service-account";
+import { corePath } from "@lanyard/engine/kubernetes/client";
+import type { Kind } from "@lanyard/engine/pass/kind";
+import type { Pass } from "@lanyard/engine/pass/pass";
+import { recordsIn } from "@lanyard/engine/state/records";
 
 type Found<Spec> = { key: string; spec: Spec; mark?: Mark };
 

@@ -4,22 +4,22 @@ import { isFailure, type Principal } from "@lanyard/core";
 import { formatMark, MARK_KEY } from "@lanyard/core/plan";
 import { watchedRegions } from "@lanyard/core/policy";
 import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
-import { surveyTrust } from "../account/checks.ts";
-import { inParallel, together } from "../async.ts";
-import { listClusters } from "../aws/eks.ts";
-import { principalsIn, readAccount } from "../aws/iam.ts";
-import { pruneBindings } from "../cluster/bindings.ts";
-import { openSite } from "../cluster/open.ts";
-import { prepare } from "../cluster/prepare.ts";
-import { survey } from "../cluster/survey.ts";
-import { reconcileDeclared } from "../declared/reconcile.ts";
-import { explain } from "../errors.ts";
-import { Pass } from "../pass/pass.ts";
-import { accountScope, clusterScope, enrolledAccounts, type Runtime } from "../runtime.ts";
-import { hasDeclared } from "../scopes/account.ts";
-import { directoryFrom } from "../state/directory.ts";
-import { type ClusterRecord, knownClusters } from "../state/fleet.ts";
-import type { Change } from "../state/history.ts";
+import { surveyTrust } from "@lanyard/engine/account/checks";
+import { inParallel, together } from "@lanyard/engine/async";
+import { listClusters } from "@lanyard/engine/aws/eks";
+import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
+import { pruneBindings } from "@lanyard/engine/cluster/bindings";
+import { openSite } from "@lanyard/engine/cluster/open";
+import { prepare } from "@lanyard/engine/cluster/prepare";
+import { survey } from "@lanyard/engine/cluster/survey";
+import { reconcileDeclared } from "@lanyard/engine/declared/reconcile";
+import { explain } from "@lanyard/engine/errors";
+import { Pass } from "@lanyard/engine/pass/pass";
+import { accountScope, clusterScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
+import { hasDeclared } from "@lanyard/engine/scopes/account";
+import { directoryFrom } from "@lanyard/engine/state/directory";
+import { type ClusterRecord, knownClusters } from "@lanyard/engine/state/fleet";
+import type { Change } from "@lanyard/engine/state/history";
 
 export interface Plan {
   /** `enforced` is false where the mode is observe. */

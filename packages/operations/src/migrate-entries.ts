@@ -10,14 +10,14 @@ import {
   sameRow,
 } from "@lanyard/core/documents";
 import { authKeyOf, type EntrySpec, entryComparison, isLevelGroup, rowKey } from "@lanyard/core/plan";
-import { inParallel } from "../async.ts";
-import { readPrincipal } from "../aws/iam.ts";
-import type { Site } from "../cluster/site.ts";
-import { explain, messageOf } from "../errors.ts";
-import { PROPAGATION } from "../kinds/entry.ts";
-import { changeRows } from "../kinds/row.ts";
-import type { AuthDocument } from "../kubernetes/aws-auth.ts";
-import { enrolledAccounts } from "../runtime.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { readPrincipal } from "@lanyard/engine/aws/iam";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { explain, messageOf } from "@lanyard/engine/errors";
+import { PROPAGATION } from "@lanyard/engine/kinds/entry";
+import { changeRows } from "@lanyard/engine/kinds/row";
+import type { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
+import { enrolledAccounts } from "@lanyard/engine/runtime";
 
 export interface Move {
   row: Row;

@@ -2,13 +2,13 @@ import { setTimeout } from "node:timers/promises";
 import { CreateTableCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { UserError } from "@lanyard/core";
 import { tableDefinition } from "@lanyard/deployment";
+import { isNamed } from "@lanyard/engine/errors";
+import { reconcile } from "@lanyard/engine/reconcile";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/state/fleet";
+import { dueBy, schedule } from "@lanyard/engine/state/jobs";
+import { accountSweeps } from "@lanyard/engine/tick";
 import pMap from "p-map";
-import { isNamed } from "../errors.ts";
-import { reconcile } from "../reconcile.ts";
-import type { Runtime } from "../runtime.ts";
-import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "../state/fleet.ts";
-import { dueBy, schedule } from "../state/jobs.ts";
-import { accountSweeps } from "../tick.ts";
 
 /** Short, so that a sync which is killed does not keep a scope from the next one for long. */
 const COMMAND_LEASE = 90_000;

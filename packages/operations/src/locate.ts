@@ -15,18 +15,18 @@ import {
 } from "@lanyard/core";
 import { type Lookup, watchedRegions } from "@lanyard/core/policy";
 import { formatSelector, parseSelector } from "@lanyard/core/requests";
+import { inParallel } from "@lanyard/engine/async";
+import { listClusters } from "@lanyard/engine/aws/eks";
+import { principalsIn, readAccount, readPrincipal } from "@lanyard/engine/aws/iam";
+import { openSite } from "@lanyard/engine/cluster/open";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { explain } from "@lanyard/engine/errors";
+import { Pass } from "@lanyard/engine/pass/pass";
+import { clusterScope, enrolledAccounts, type Runtime, watchedPlaces } from "@lanyard/engine/runtime";
+import { indexedIn } from "@lanyard/engine/state/directory";
+import { knownClusters } from "@lanyard/engine/state/fleet";
+import { deletedClusters } from "@lanyard/engine/state/history";
 import { closest } from "fastest-levenshtein";
-import { inParallel } from "../async.ts";
-import { listClusters } from "../aws/eks.ts";
-import { principalsIn, readAccount, readPrincipal } from "../aws/iam.ts";
-import { openSite } from "../cluster/open.ts";
-import type { Site } from "../cluster/site.ts";
-import { explain } from "../errors.ts";
-import { Pass } from "../pass/pass.ts";
-import { clusterScope, enrolledAccounts, type Runtime, watchedPlaces } from "../runtime.ts";
-import { indexedIn } from "../state/directory.ts";
-import { knownClusters } from "../state/fleet.ts";
-import { deletedClusters } from "../state/history.ts";
 
 /** Takes an ARN, or a name after an optional account and region. */
 export async function locateCluster(runtime: Runtime, typed: string, { orDeleted = false } = {}): Promise<string> {

@@ -1,9 +1,9 @@
 import { principalKeyOfArn } from "@lanyard/core";
 import { type LiveCluster, markedRows } from "@lanyard/core/import";
-import { inParallel } from "../async.ts";
-import { principalsIn, readAccount } from "../aws/iam.ts";
-import type { Site } from "../cluster/site.ts";
-import { enrolledAccounts, type Runtime } from "../runtime.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
 import { inventoryOf } from "./who.ts";
 
 /** Only an enrolled account can say that a principal is gone. */

@@ -3,11 +3,11 @@
 import { TagResourceCommand, UntagResourceCommand } from "@aws-sdk/client-eks";
 import type { Tag } from "@aws-sdk/client-iam";
 import { type Principal, type Tags, UserError } from "@lanyard/core";
-import type { Aws } from "../aws/clients.ts";
-import { tagList, tagsOf } from "../aws/iam.ts";
-import type { Site } from "../cluster/site.ts";
-import { roleHolder, userHolder } from "../declared/holders.ts";
-import { explain } from "../errors.ts";
+import type { Aws } from "@lanyard/engine/aws/clients";
+import { tagList, tagsOf } from "@lanyard/engine/aws/iam";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { roleHolder, userHolder } from "@lanyard/engine/declared/holders";
+import { explain } from "@lanyard/engine/errors";
 
 /** Changes to the tags of one principal or cluster. `undefined` removes one. */
 export interface Retagging {

@@ -2,10 +2,10 @@
 
 import { DAY } from "@lanyard/core";
 import type { Finding, Status } from "@lanyard/core/requests";
-import { inParallel } from "../async.ts";
-import { explain } from "../errors.ts";
-import type { Runtime } from "../runtime.ts";
-import type { Change } from "../state/history.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { explain } from "@lanyard/engine/errors";
+import type { Runtime } from "@lanyard/engine/runtime";
+import type { Change } from "@lanyard/engine/state/history";
 import { fleetHistory } from "./history.ts";
 import { allClusters, viewOf } from "./locate.ts";
 import { type FleetStatus, fleetStatus } from "./status.ts";

@@ -11,19 +11,26 @@ import {
   statementsOf,
 } from "@lanyard/core/documents";
 import type { Claim } from "@lanyard/core/plan";
-import { inParallel } from "../async.ts";
-import { listClusters } from "../aws/eks.ts";
-import { principalsIn, readAccount } from "../aws/iam.ts";
-import { Estate } from "../declared/estate.ts";
-import { DECLARED } from "../declared/made.ts";
-import { declaredKinds } from "../declared/reconcile.ts";
-import { explain } from "../errors.ts";
-import { reclaim } from "../pass/handover.ts";
-import type { Kind } from "../pass/kind.ts";
-import type { Pass } from "../pass/pass.ts";
-import { accountScope, clusterScope, enrolledAccounts, isWatched, type Runtime, watchedPlaces } from "../runtime.ts";
-import { type FiledNeed, scopeOfRole, TRUST_POLICY, trustRecordOf } from "../state/needs.ts";
-import { itemsUnder } from "../state/records.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { listClusters } from "@lanyard/engine/aws/eks";
+import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
+import { Estate } from "@lanyard/engine/declared/estate";
+import { DECLARED } from "@lanyard/engine/declared/made";
+import { declaredKinds } from "@lanyard/engine/declared/reconcile";
+import { explain } from "@lanyard/engine/errors";
+import { reclaim } from "@lanyard/engine/pass/handover";
+import type { Kind } from "@lanyard/engine/pass/kind";
+import type { Pass } from "@lanyard/engine/pass/pass";
+import {
+  accountScope,
+  clusterScope,
+  enrolledAccounts,
+  isWatched,
+  type Runtime,
+  watchedPlaces,
+} from "@lanyard/engine/runtime";
+import { type FiledNeed, scopeOfRole, TRUST_POLICY, trustRecordOf } from "@lanyard/engine/state/needs";
+import { itemsUnder } from "@lanyard/engine/state/records";
 import { underLease } from "./leased.ts";
 import { ownTrust, type Principals, recoverCluster } from "./recover-cluster.ts";
 

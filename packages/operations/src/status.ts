@@ -1,10 +1,10 @@
 import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
-import { inParallel } from "../async.ts";
-import { accountScope, enrolledAccounts, type Runtime } from "../runtime.ts";
-import { indexedIn } from "../state/directory.ts";
-import { type ClusterRecord, knownClusters, sweepTimes } from "../state/fleet.ts";
-import { partitionOfRoles } from "../state/needs.ts";
-import { recordsIn } from "../state/records.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
+import { indexedIn } from "@lanyard/engine/state/directory";
+import { type ClusterRecord, knownClusters, sweepTimes } from "@lanyard/engine/state/fleet";
+import { partitionOfRoles } from "@lanyard/engine/state/needs";
+import { recordsIn } from "@lanyard/engine/state/records";
 
 export interface FleetStatus {
   requests: Status[];

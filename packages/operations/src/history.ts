@@ -1,8 +1,8 @@
 import { principalKeyOfArn } from "@lanyard/core";
-import { inParallel } from "../async.ts";
-import { accountScope, enrolledAccounts, type Runtime } from "../runtime.ts";
-import { knownClusters } from "../state/fleet.ts";
-import { deletedClusters, type HistoryEntry, historyOf } from "../state/history.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
+import { knownClusters } from "@lanyard/engine/state/fleet";
+import { deletedClusters, type HistoryEntry, historyOf } from "@lanyard/engine/state/history";
 
 function principalIn(entry: HistoryEntry): string | undefined {
   if ("status" in entry) return entry.status.principal;

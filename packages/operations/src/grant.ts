@@ -28,8 +28,8 @@ import {
   selects,
   type TagValue,
 } from "@lanyard/core/requests";
-import type { Site } from "../cluster/site.ts";
-import { knownClusters } from "../state/fleet.ts";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { knownClusters } from "@lanyard/engine/state/fleet";
 import { locateMembers, type Member } from "./locate.ts";
 import { type Retagging, retag, withChanges } from "./retag.ts";
 

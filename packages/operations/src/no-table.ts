@@ -1,7 +1,7 @@
-import { unlessMissing } from "../errors.ts";
-import type { Runtime } from "../runtime.ts";
-import { DEPLOYMENT } from "../state/fleet.ts";
-import { Table } from "../state/table.ts";
+import { unlessMissing } from "@lanyard/engine/errors";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { DEPLOYMENT } from "@lanyard/engine/state/fleet";
+import { Table } from "@lanyard/engine/state/table";
 
 class NoTable extends Table {
   override get = async () => undefined;

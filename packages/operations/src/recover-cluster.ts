@@ -15,21 +15,21 @@ import {
   workloadsIn,
 } from "@lanyard/core/plan";
 import { type Grant, recoveredGrants, requestedGrants } from "@lanyard/core/requests";
-import { inParallel } from "../async.ts";
-import { BINDINGS } from "../cluster/bindings.ts";
-import { PROVIDERS, providerIn } from "../cluster/oidc.ts";
-import { openSite, saveRecord } from "../cluster/open.ts";
-import { OWN_ENTRY } from "../cluster/reach.ts";
-import { CLUSTER, type Site } from "../cluster/site.ts";
-import { explain } from "../errors.ts";
-import { splitObjectKey } from "../kinds/objects.ts";
-import { trustKey } from "../kinds/trust.ts";
-import { type Rebuilt, reclaim } from "../pass/handover.ts";
-import type { Kind } from "../pass/kind.ts";
-import type { Pass } from "../pass/pass.ts";
-import type { Runtime } from "../runtime.ts";
-import { needKey } from "../state/needs.ts";
-import { claimsOf, recordsIn } from "../state/records.ts";
+import { inParallel } from "@lanyard/engine/async";
+import { BINDINGS } from "@lanyard/engine/cluster/bindings";
+import { PROVIDERS, providerIn } from "@lanyard/engine/cluster/oidc";
+import { openSite, saveRecord } from "@lanyard/engine/cluster/open";
+import { OWN_ENTRY } from "@lanyard/engine/cluster/reach";
+import { CLUSTER, type Site } from "@lanyard/engine/cluster/site";
+import { explain } from "@lanyard/engine/errors";
+import { splitObjectKey } from "@lanyard/engine/kinds/objects";
+import { trustKey } from "@lanyard/engine/kinds/trust";
+import { type Rebuilt, reclaim } from "@lanyard/engine/pass/handover";
+import type { Kind } from "@lanyard/engine/pass/kind";
+import type { Pass } from "@lanyard/engine/pass/pass";
+import type { Runtime } from "@lanyard/engine/runtime";
+import { needKey } from "@lanyard/engine/state/needs";
+import { claimsOf, recordsIn } from "@lanyard/engine/state/records";
 
 /** IAM's roles and users by subject, in the accounts that could be read. */
 export type Principals = Map<string, Principal>;
