@@ -5,8 +5,8 @@ import { SEALED as env } from "./test/support/sealed.ts";
 const inProcess = { env, testTimeout: 60_000, hookTimeout: 60_000, isolate: false };
 const slow = { env, testTimeout: 300_000, hookTimeout: 300_000, fileParallelism: false };
 
-// Stories with many clusters or accounts. With them `npm test` would not stay under two minutes.
-const FLEET = ["test/fleet/{accounts,approval,drift,recover,uninstall}.test.ts"];
+// Long stories, such as those with many clusters or accounts. With them `npm test` would not stay under two minutes.
+const FLEET = ["test/{stories,faults}/**/*.fleet.test.ts"];
 
 export default defineConfig({
   test: {

@@ -1,7 +1,7 @@
 // Writes docs/report.png from a fleet in the sandbox: npx tsx scripts/report-picture.ts
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { launchChromium } from "../test/real/support/browser.ts";
+import { launchChromium } from "../test/support/real/browser.ts";
 import { sampleFleet } from "../test/support/sample-fleet.ts";
 import { seal } from "../test/support/sealed.ts";
 

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { seal } from "../support/sealed.ts";
 
 seal();
-const { conditions, print, writeSections } = await import("./support/report.ts");
+const { conditions, print, writeSections } = await import("../support/bench/report.ts");
 
 // `throttled` and `tag` share a cluster, which `tag` leaves in the middle of a sweep.
 const ROWS = ["start", "opentofu", "burst", "sweep", "throttled", "tag"];

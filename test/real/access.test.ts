@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { RealCluster } from "../support/real/kubernetes.ts";
 import { World } from "../support/world.ts";
-import { RealCluster } from "./support/kubernetes.ts";
 
 // What each level adds to the one before it.
 const POWERS = [

@@ -2,7 +2,7 @@ import { partitionOf } from "@lanyard/core";
 import { loadConfig } from "@lanyard/core/config";
 import { accountTemplate } from "@lanyard/deployment";
 import { expect, test } from "vitest";
-import { lintTemplate } from "./support/cfn-lint.ts";
+import { lintTemplate } from "../support/real/cfn-lint.ts";
 
 const { config } = loadConfig(`
 version: 1

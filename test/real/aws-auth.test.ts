@@ -7,9 +7,9 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { parseRows } from "../../packages/core/src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "../../packages/core/test/aws-auth-layouts.ts";
-import { ACCESS, nodeRow, recorded } from "../access/support.ts";
+import { ACCESS, nodeRow, recorded } from "../support/access.ts";
+import { AWS_AUTH, RealCluster } from "../support/real/kubernetes.ts";
 import { MINUTE, World } from "../support/world.ts";
-import { AWS_AUTH, RealCluster } from "./support/kubernetes.ts";
 
 let world: World;
 let real: RealCluster;

@@ -1,4 +1,4 @@
-import { declaredContract } from "../declared/contract.ts";
-import { startMoto } from "./support/moto.ts";
+import { declaredContract } from "../support/declared-contract.ts";
+import { startMoto } from "../support/real/moto.ts";
 
 declaredContract("moto", () => startMoto({ managedPolicies: true }));

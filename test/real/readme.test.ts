@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { blocksOf, ROOT } from "../support/manual.ts";
-import { startSandbox } from "./support/sandbox-command.ts";
+import { startSandbox } from "../support/real/sandbox-command.ts";
 
 const [, server, walk] = blocksOf("README.md", "sh");
 

@@ -5,9 +5,9 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { launchChromium } from "../support/real/browser.ts";
 import { sampleFleet } from "../support/sample-fleet.ts";
 import { aWorld } from "../support/world.ts";
-import { launchChromium } from "./support/browser.ts";
 
 let browser;
 beforeAll(async () => {

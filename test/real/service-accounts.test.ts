@@ -2,9 +2,9 @@
 
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { RealCluster } from "../support/real/kubernetes.ts";
+import { EC2, issuerOf, policy, providerOf, READY, ROLE_ANNOTATION, requestOf } from "../support/workloads.ts";
 import { World } from "../support/world.ts";
-import { EC2, issuerOf, policy, providerOf, READY, ROLE_ANNOTATION, requestOf } from "../workloads/support.ts";
-import { RealCluster } from "./support/kubernetes.ts";
 
 const TAG = "lanyard/irsa/prod";
 const ACCOUNTS = "/api/v1/namespaces/web/serviceaccounts";

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { IAM } from "@aws-sdk/client-iam";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/manual.ts";
-import { startSandbox } from "./support/sandbox-command.ts";
+import { startSandbox } from "../support/real/sandbox-command.ts";
 
 const LANYARD = join(ROOT, "dist/lanyard.js");
 const CONFIG = `

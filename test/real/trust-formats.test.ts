@@ -2,9 +2,9 @@
 
 import { expect, test } from "vitest";
 import { textOf } from "../support/manual.ts";
-import { associationOf, aWorldWithProd, READY } from "../workloads/support.ts";
-import { lintTemplate } from "./support/cfn-lint.ts";
-import { startTofu } from "./support/tofu.ts";
+import { lintTemplate } from "../support/real/cfn-lint.ts";
+import { startTofu } from "../support/real/tofu.ts";
+import { associationOf, aWorldWithProd, READY } from "../support/workloads.ts";
 
 const LONG = `${"n".repeat(63)}/api.v2`;
 

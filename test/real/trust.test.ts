@@ -2,9 +2,9 @@
 
 import { IAM } from "@aws-sdk/client-iam";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { startMoto } from "../support/real/moto.ts";
+import { aWorldWithProd, EC2, issuerOf, policy, providerOf, READY } from "../support/workloads.ts";
 import { configOf } from "../support/world.ts";
-import { aWorldWithProd, EC2, issuerOf, policy, providerOf, READY } from "../workloads/support.ts";
-import { startMoto } from "./support/moto.ts";
 
 let moto;
 let iam: IAM;

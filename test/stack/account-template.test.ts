@@ -4,7 +4,7 @@ import { accountTemplate } from "@lanyard/deployment";
 import { allows } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { FLEET, namingRoles } from "./support/files.ts";
+import { FLEET, namingRoles } from "../support/stack/files.ts";
 
 const [HOME, MEMBER, OTHER] = ["111122223333", "444455556666", "777788889999"];
 

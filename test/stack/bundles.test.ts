@@ -7,7 +7,7 @@ import { Admin } from "@lanyard/cli/local/admin";
 import { provisionQueues, provisionTable, queueUrl } from "@lanyard/cli/local/provision";
 import { Sandbox } from "@lanyard/sandbox";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ACCOUNT, synth } from "./support/synth.ts";
+import { ACCOUNT, synth } from "../support/stack/synth.ts";
 
 const FUNCTIONS = ["route", "reconcile", "tick"];
 const FILE = `

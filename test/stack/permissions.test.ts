@@ -1,8 +1,8 @@
 import { isOwnRole } from "@lanyard/core";
 import { allows } from "@lanyard/sandbox";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BOUNDARY, FLEET } from "./support/files.ts";
-import { ACCOUNT, synth } from "./support/synth.ts";
+import { BOUNDARY, FLEET } from "../support/stack/files.ts";
+import { ACCOUNT, synth } from "../support/stack/synth.ts";
 
 const ANY_ROLE = `{ version: 1, allow: [{ principals: ["role/**"], clusters: { name: "*" }, pod: ["*/*"] }] }`;
 

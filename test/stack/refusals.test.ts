@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { namingRoles } from "./support/files.ts";
-import { attempt, synth } from "./support/synth.ts";
+import { namingRoles } from "../support/stack/files.ts";
+import { attempt, synth } from "../support/stack/synth.ts";
 
 test.concurrent.each([
   ["a misspelt key", "version: 1\n\nclusterz: []\n", {}, /^lanyard\.yaml:3: .*clusterz.*clusters/],

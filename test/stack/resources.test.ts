@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { tableDefinition } from "@lanyard/deployment";
 import { matchesEvent } from "@lanyard/sandbox";
 import { beforeAll, describe, expect, test } from "vitest";
-import { FLEET, TOPIC } from "./support/files.ts";
-import { ACCOUNT, REPOSITORY, synth } from "./support/synth.ts";
+import { FLEET, TOPIC } from "../support/stack/files.ts";
+import { ACCOUNT, REPOSITORY, synth } from "../support/stack/synth.ts";
 
 let plain;
 let fleet;

@@ -1,10 +1,10 @@
 /** Route and reconcile run side by side here, as on AWS, so passes begin while events are still being routed. */
 
-import { awsAuthWrites, outside } from "../../cost/support/counts.ts";
-import { range, seedRole } from "../../cost/support/fleet.ts";
+import { atMost, fact, format, timed } from "../../support/bench/figures.ts";
+import { onLambda } from "../../support/bench/lambda.ts";
+import { awsAuthWrites, outside } from "../../support/calls.ts";
+import { range, seedRole } from "../../support/large-fleet.ts";
 import { World } from "../../support/world.ts";
-import { atMost, fact, format, timed } from "../support/figures.ts";
-import { onLambda } from "../support/lambda.ts";
 
 async function burstOf(events, principals) {
   const world = await World.start();

@@ -7,11 +7,11 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { IAM } from "@aws-sdk/client-iam";
 import { stringify } from "yaml";
-import { declaredRoles, range } from "../../cost/support/fleet.ts";
-import { startMoto } from "../../real/support/moto.ts";
-import { atLeast, fact, LATENCY, median, timed } from "../support/figures.ts";
-import { ROOT } from "../support/lambda.ts";
-import { slowProxy } from "../support/slow-proxy.ts";
+import { atLeast, fact, LATENCY, median, timed } from "../../support/bench/figures.ts";
+import { ROOT } from "../../support/bench/lambda.ts";
+import { slowProxy } from "../../support/bench/slow-proxy.ts";
+import { declaredRoles, range } from "../../support/large-fleet.ts";
+import { startMoto } from "../../support/real/moto.ts";
 
 const ROLES = 200;
 const RUNS = 3;

@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { FUNCTIONS } from "@lanyard/deployment";
-import { range } from "../../cost/support/fleet.ts";
+import { atMost, fact, median, timed } from "../../support/bench/figures.ts";
+import { bundleOf, ROOT, startFunction } from "../../support/bench/lambda.ts";
+import { range } from "../../support/large-fleet.ts";
 import { World } from "../../support/world.ts";
-import { atMost, fact, median, timed } from "../support/figures.ts";
-import { bundleOf, ROOT, startFunction } from "../support/lambda.ts";
 
 export default async function start() {
   const figures = [];

@@ -1,13 +1,13 @@
 import { CONSUMERS } from "../../../stacks/queues.ts";
-import { isLookForJobs, outside, sweepFloor, tableWrites, writes } from "../../cost/support/counts.ts";
-import { growFleet, range, roleName } from "../../cost/support/fleet.ts";
-import { makeSweepDue } from "../../cost/support/sweep-now.ts";
-import { billFor, billTable, extrapolate } from "../support/bill.ts";
-import { chart } from "../support/chart.ts";
-import { atMost, exactly, fact, format, sum } from "../support/figures.ts";
-import { onLambda, peakMegabytes } from "../support/lambda.ts";
-import { metered, waiting } from "../support/meter.ts";
-import { benchWorld, restoreRateLimit } from "../support/worlds.ts";
+import { billFor, billTable, extrapolate } from "../../support/bench/bill.ts";
+import { chart } from "../../support/bench/chart.ts";
+import { atMost, exactly, fact, format, sum } from "../../support/bench/figures.ts";
+import { onLambda, peakMegabytes } from "../../support/bench/lambda.ts";
+import { metered, waiting } from "../../support/bench/meter.ts";
+import { benchWorld, restoreRateLimit } from "../../support/bench/worlds.ts";
+import { isLookForJobs, outside, sweepFloor, tableWrites, writes } from "../../support/calls.ts";
+import { growFleet, range, roleName } from "../../support/large-fleet.ts";
+import { makeSweepDue } from "../../support/table.ts";
 
 const SIZES = [5, 50];
 const SHAPE = { entries: 100, associations: 50, trusting: true };

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { outside, recordsGrant } from "../../cost/support/counts.ts";
-import { growFleet, range, seedRole } from "../../cost/support/fleet.ts";
-import { inRounds } from "../../cost/support/rounds.ts";
-import { makeSweepDue } from "../../cost/support/sweep-now.ts";
-import { atMost, exactly, fact, LATENCY, percentile, timed } from "../support/figures.ts";
-import { onLambda, peakMegabytes } from "../support/lambda.ts";
-import { benchWorld, bigCluster, restoreRateLimit } from "../support/worlds.ts";
+import { atMost, exactly, fact, LATENCY, percentile, timed } from "../../support/bench/figures.ts";
+import { onLambda, peakMegabytes } from "../../support/bench/lambda.ts";
+import { benchWorld, bigCluster, restoreRateLimit } from "../../support/bench/worlds.ts";
+import { outside, recordsGrant } from "../../support/calls.ts";
+import { growFleet, range, seedRole } from "../../support/large-fleet.ts";
+import { inRounds } from "../../support/round-trips.ts";
+import { makeSweepDue } from "../../support/table.ts";
 
 const ROLE = "probe";
 const KEY = "lanyard/access/big";

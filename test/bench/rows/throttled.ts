@@ -1,7 +1,7 @@
-import { throttledSweep } from "../../cost/support/throttled.ts";
+import { atLeast, atMost, fact } from "../../support/bench/figures.ts";
+import { bigCluster } from "../../support/bench/worlds.ts";
+import { throttledSweep } from "../../support/throttled-sweep.ts";
 import { MINUTE, SECOND } from "../../support/world.ts";
-import { atLeast, atMost, fact } from "../support/figures.ts";
-import { bigCluster } from "../support/worlds.ts";
 
 export default async function throttled() {
   const sweep = await throttledSweep(await bigCluster(), "big", { perCall: SECOND / 10, expiresAfter: 7 * MINUTE });

@@ -1,0 +1,125 @@
+/**
+ * The stories that are interrupted. `before` runs undisturbed, a handler is killed somewhere in what `act` leads to,
+ * and `ends` is what the role alice can do on the cluster blue afterwards.
+ */
+
+import { MINUTE } from "../../support/faults/rig.ts";
+import { ALLOW } from "../simulation/model.ts";
+
+const EDIT_WEB = ["edit:web", "view:web"];
+const VIEW = ["view", "view:api", "view:web"];
+
+export function fileWith(rest = {}, settings = {}) {
+  const cluster = { match: { name: "*" }, mode: "enforce", oidc: true, createServiceAccounts: true, ...settings };
+  return { clusters: [cluster], allow: ALLOW, ...rest };
+}
+
+const until = (rig, duration) => `until=${new Date(rig.now + duration).toISOString().replace(".000", "")}`;
+const tagging = (kind, value) => (rig) => rig.tagRole("alice", { [`lanyard/${kind}/blue`]: value });
+
+const WAYS_IN = [
+  { by: "an entry", mode: "API", kind: "access" },
+  { by: "a row", mode: "CONFIG_MAP", kind: "access" },
+  { by: "Pod Identity", mode: "API", kind: "pod" },
+  { by: "IRSA", mode: "API", kind: "irsa" },
+];
+
+const VALUES = {
+  access: { first: "view group:oncall", gives: ["group:oncall", ...VIEW], second: "edit:web", thenGives: EDIT_WEB },
+  pod: { first: "web/api", gives: ["web/api"], second: "web/worker", thenGives: ["web/worker"] },
+  irsa: { first: "web/worker", gives: ["web/worker"], second: "web/job", thenGives: ["web/job"] },
+};
+
+function lifeOfAGrant({ by, mode, kind }) {
+  const { first, gives, second, thenGives } = VALUES[kind];
+  const before = tagging(kind, first);
+  const key = `lanyard/${kind}/blue`;
+  return [
+    { name: `grant by ${by}`, mode, act: before, ends: gives },
+    { name: `change by ${by}`, mode, before, act: tagging(kind, second), ends: thenGives },
+    { name: `revoke by ${by}`, mode, before, act: (rig) => rig.untagRole("alice", key), ends: [] },
+    {
+      name: `expiry by ${by}`,
+      mode,
+      before: (rig) => tagging(kind, `${first} ${until(rig, 2 * MINUTE)}`)(rig),
+      act() {},
+      ends: [],
+    },
+  ];
+}
+
+async function grantEverything(rig) {
+  await rig.tagRole("alice", {
+    "lanyard/access/blue": "edit:web",
+    "lanyard/pod/blue": "web/api",
+    "lanyard/irsa/blue": "web/job",
+  });
+}
+const EVERYTHING = [...EDIT_WEB, "web/api", "web/job"].sort();
+
+const documentOf = (statement) => ({ Version: "2012-10-17", Statement: [{ Effect: "Allow", ...statement }] });
+
+const declaring = (bucket, service, users) => ({
+  iam: {
+    mode: "enforce",
+    policies: { reports: { document: documentOf({ Action: "s3:GetObject", Resource: `arn:aws:s3:::${bucket}/*` }) } },
+    roles: {
+      reporter: {
+        trust: documentOf({ Principal: { Service: `${service}.amazonaws.com` }, Action: "sts:AssumeRole" }),
+        policies: ["reports"],
+      },
+    },
+    users: { auditor: { accessKey: true, loginProfile: true } },
+    groups: { auditors: { users, policies: ["reports"] } },
+  },
+});
+const deploying = (rest) => (rig) => rig.deploy(fileWith(rest));
+const declared = deploying(declaring("reports", "ec2", ["auditor"]));
+const DECLARED = ["group/auditors", "policy/reports", "role/reporter", "user/auditor"];
+
+export const STORIES = [
+  ...WAYS_IN.flatMap(lifeOfAGrant),
+  {
+    name: "cluster creation",
+    before: grantEverything,
+    act: (rig) => rig.createCluster("blue", "API_AND_CONFIG_MAP"),
+    ends: EVERYTHING,
+  },
+  {
+    name: "cluster deletion",
+    mode: "API",
+    before: grantEverything,
+    act: (rig) => rig.eks.deleteCluster({ name: "blue" }),
+    ends: [],
+  },
+  {
+    name: "role deletion",
+    mode: "CONFIG_MAP",
+    before: grantEverything,
+    act: (rig) => rig.iam.deleteRole({ RoleName: "alice" }),
+    ends: [],
+  },
+  {
+    name: "move from a row to an entry",
+    mode: "API_AND_CONFIG_MAP",
+    settings: { backend: "aws-auth" },
+    before: tagging("access", "edit:web"),
+    act: deploying(),
+    ends: EDIT_WEB,
+  },
+  {
+    name: "agent add-on made",
+    mode: "API",
+    act: (rig) => rig.deploy(fileWith({}, { podIdentityAgent: true })),
+    ends: [],
+  },
+  { name: "declared IAM made", act: declared, ends: [], declares: DECLARED },
+  {
+    name: "declared IAM changed",
+    before: declared,
+    act: deploying(declaring("archive", "lambda", [])),
+    ends: [],
+    declares: DECLARED,
+  },
+  { name: "declared IAM removed", before: declared, act: deploying({ iam: { mode: "enforce" } }), ends: [] },
+];

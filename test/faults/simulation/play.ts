@@ -1,0 +1,241 @@
+/** Plays one history against the real handlers. */
+
+import { AwsError } from "@lanyard/sandbox";
+import fc from "fast-check";
+import { isOutside, MINUTE, RECOVERY, Rig, SECOND } from "../../support/faults/rig.ts";
+import { Actions } from "./actions.ts";
+import { histories, LONG_GRANT } from "./history.ts";
+import { CLUSTERS, Model, ROLES } from "./model.ts";
+import { Referee, Violation } from "./referee.ts";
+
+/** Longer than any lease. */
+const STALL = 5.5 * MINUTE;
+/** How long after an event Lanyard looks at IAM again. */
+const SECOND_LOOK = 30 * SECOND;
+/** Far more than any history needs. */
+const MAX_CALLS = 20_000;
+
+const STRIKES = {
+  call: () => true,
+  write: (call) => isOutside(call) && call.write,
+  read: (call) => isOutside(call) && !call.write,
+};
+
+const refusal = (status) =>
+  new AwsError(status === 429 ? "ThrottlingException" : "InternalFailure", "Injected.", status);
+
+class Play {
+  /** What really happened: a fault counts when it strikes, not when it is planned. */
+  readonly tally = { calls: 0, writes: 0 };
+  #rig;
+  #referee;
+  #actions;
+  #log;
+  #start;
+  #violation;
+  #fault;
+  #late = [];
+
+  constructor(rig, log) {
+    const model = new Model();
+    this.#rig = rig;
+    this.#start = rig.now;
+    this.#log = log && ((text) => log(`${String((rig.now - this.#start) / SECOND).padStart(7)}s ${text}`));
+    this.#referee = new Referee(rig, model);
+    this.#actions = new Actions(rig, model, this.#referee);
+    rig.hooks.add((call, proceed) =>
+      this.#fault ? this.#fault(call, () => this.#watch(call, proceed)) : this.#watch(call, proceed),
+    );
+  }
+
+  #count(what) {
+    this.tally[what] = (this.tally[what] ?? 0) + 1;
+  }
+
+  async #watch(call, proceed) {
+    if (++this.tally.calls > MAX_CALLS) {
+      this.#violation ??= new Violation("comes to rest", `Lanyard has made ${MAX_CALLS} calls`);
+      this.#rig.kill();
+    }
+    const iam = this.#rig.sandbox.iam();
+    if (call.service === "iam" && !call.write && iam.visible !== iam.state) this.#count("stale read");
+    const result = await proceed();
+    if (!STRIKES.write(call)) return result;
+    this.tally.writes++;
+    const { clusterName, principalArn, RoleName, namespace, name, serviceAccount } = call.input;
+    const subject = [clusterName, principalArn?.replace(/.*:/, ""), RoleName, namespace, name, serviceAccount];
+    this.#log?.(`    ${call.action} ${subject.filter(Boolean).join(" ")}`);
+    try {
+      this.#referee.afterWrite(call);
+    } catch (error) {
+      // Thrown from here, it would only be one more failed call to Lanyard.
+      this.#violation ??= error;
+    }
+    return result;
+  }
+
+  async #act(action) {
+    this.#log?.(JSON.stringify(action));
+    this.#actions.remember();
+    this.#referee.noteWhatIamShows();
+    await this.#actions[action.do](action);
+    this.#referee.noteEntitlements();
+  }
+
+  #outage({ service, of, status, lasts }) {
+    const ends = this.#rig.now + lasts;
+    return (call, proceed) => {
+      if (this.#rig.now >= ends || call.service !== service || of === (call.write ? "reads" : "writes"))
+        return proceed();
+      this.#count("refused call");
+      throw refusal(status);
+    };
+  }
+
+  #strike(fault) {
+    const { on, after } = fault.moment;
+    let { skip } = fault.moment;
+    return async (call, proceed) => {
+      // Only reconcile holds leases.
+      const eligible = STRIKES[on](call) && (fault.do !== "stall" || call.caller.arn.endsWith("/reconcile"));
+      if (!eligible || skip-- > 0) return proceed();
+      this.#fault = undefined;
+      this.#count(fault.do);
+      const outcome = after ? proceed() : undefined;
+      await outcome?.catch(() => {});
+      this.#log?.(
+        `  ${fault.do} ${after ? "after" : "before"} ${call.action} ${(call.input.Key ?? call.input.Item)?.sk.S ?? ""}`,
+      );
+      if (fault.do === "crash") this.#rig.kill();
+      if (fault.do === "fail") throw refusal(fault.status);
+      await this.#interrupt(fault).catch((error) => {
+        this.#violation ??= error;
+      });
+      return outcome ?? proceed();
+    };
+  }
+
+  /** The world moves on while one call is on its way. In a stall, so do the lease and its next holder. */
+  async #interrupt({ do: kind, meanwhile }) {
+    this.#actions.interrupting = true;
+    for (const action of meanwhile) await this.#act(action);
+    if (kind === "stall") {
+      this.#actions.announced = false;
+      this.#rig.sandbox.clock.advance(STALL);
+      await this.#rig.advance(MINUTE);
+      this.#log?.("  the stalled call goes on");
+    }
+    this.#actions.interrupting = false;
+  }
+
+  #fateOf(event, fate) {
+    if (fate) this.#count(`${fate} event`);
+    if (fate === "lost") this.#actions.announced = false;
+    if (fate === "late") this.#late.push(event);
+    return fate === "doubled" ? [event, event] : fate ? [] : [event];
+  }
+
+  async #step({ action, fault, events, wait }) {
+    const { buses } = this.#rig.sandbox;
+    const overtaken = this.#late.splice(0);
+    if (fault || events) this.#log?.(JSON.stringify({ events, fault }));
+    if (fault) this.#fault = fault.do === "outage" ? this.#outage(fault) : this.#strike(fault);
+    buses.tamper = (event) => this.#fateOf(event, events);
+    this.#count(action.do);
+    await this.#act(action);
+    buses.tamper = (event) => [event];
+    if (wait !== undefined) await this.#wait(wait);
+    for (const event of overtaken.reverse()) buses.deliver(event);
+  }
+
+  async #wait(duration) {
+    await (duration === "sweep" ? this.#rig.sweep() : this.#rig.advance(duration));
+    if (this.#violation) throw this.#violation;
+    const iam = this.#rig.sandbox.iam();
+    if (iam.visible === iam.state) this.#referee.noteWhatIsInPlace();
+  }
+
+  async #begin({ backend, mode, roles }) {
+    const actions = this.#actions;
+    actions.backend = backend;
+    await actions.createOutsider();
+    for (const [index, { path, tags }] of roles.entries()) {
+      await actions.createRole(ROLES[index], path);
+      for (const tag of tags) await this.#act({ do: "tag", role: ROLES[index], tag });
+    }
+    await this.#act({ do: "remakeCluster", cluster: CLUSTERS[0], mode, dev: true });
+    this.#rig.sandbox.clock.advance(SECOND);
+    await actions.deploy();
+    await this.#wait(0);
+  }
+
+  async #checkAll(when) {
+    this.#log?.(`checks, ${when}`);
+    this.#referee.checkAccess();
+    await this.#referee.checkAnswers();
+  }
+
+  async #writesOfASweep() {
+    const before = this.tally.writes;
+    await this.#wait("sweep");
+    return this.tally.writes - before;
+  }
+
+  async run(history) {
+    const rig = this.#rig;
+    await this.#begin(history);
+    rig.sandbox.iam().lag = history.iamLag;
+    for (const step of history.steps) await this.#step(step);
+    for (const event of this.#late.reverse()) rig.sandbox.buses.deliver(event);
+    await this.#wait(0);
+
+    this.#fault = undefined;
+    rig.sandbox.iam().lag = 0;
+    await this.#wait(RECOVERY);
+    if (this.#actions.announced && history.iamLag < SECOND_LOOK) {
+      this.#count("checked before any sweep");
+      await this.#checkAll("before any sweep");
+    }
+    const repairs = await this.#writesOfASweep();
+    await this.#checkAll("after a sweep");
+    this.#referee.checkLeftovers();
+    await this.#referee.checkClaims();
+    if (repairs > 0 && (await this.#writesOfASweep()) > 0) throw new Violation("quiet", "a second sweep wrote again");
+
+    if (!history.endsInObserveMode) return;
+    await this.#actions.deploy("observe");
+    await this.#wait(0);
+    rig.sandbox.clock.advance(LONG_GRANT);
+    await this.#wait(2 * MINUTE);
+    this.#log?.("checks, in observe mode");
+    this.#referee.checkAccess({ enforcing: false });
+  }
+}
+
+/** Gives the tally, or throws the first violation. `log` gets a line for each action, fault and write. */
+export async function play(history, { wire = false, log = undefined, prepare = undefined } = {}) {
+  const rig = await Rig.start({ wire });
+  try {
+    prepare?.(rig);
+    const game = new Play(rig, log);
+    await game.run(history);
+    return game.tally;
+  } finally {
+    rig.close();
+  }
+}
+
+const parametersFor = (seed) => ({ seed, numRuns: 1, unbiased: true });
+
+export const historyOf = (seed) => fc.sample(histories, parametersFor(seed))[0];
+
+/** The smallest history that fails the same check as the seed's own. */
+export async function shrink(seed, { check }, options) {
+  const passes = (history) =>
+    play(history, options).then(
+      () => true,
+      (error) => error.check !== check,
+    );
+  const { counterexample } = await fc.check(fc.asyncProperty(histories, passes), parametersFor(seed));
+  return counterexample?.[0];
+}

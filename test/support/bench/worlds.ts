@@ -1,0 +1,25 @@
+import { memoized } from "@lanyard/engine/async";
+import { takeShortcut } from "../faults/shortcut.ts";
+import { growFleet } from "../large-fleet.ts";
+import { configOf, World } from "../world.ts";
+
+/** Sweeps start only when a row says so. */
+const SETTINGS = { sweep: { every: "12h" } };
+
+/** Its own backend, which sets fleets up and is never timed, skips the SDK's encoding. */
+export async function benchWorld() {
+  const world = await World.start(SETTINGS, { deployed: false });
+  takeShortcut(world.sandbox, { dynalite: true });
+  await world.deploy(SETTINGS);
+  return world;
+}
+
+/** For the functions that start from now on. */
+export const restoreRateLimit = (world) => world.write("lanyard.yaml", configOf({ ...SETTINGS, limits: undefined }));
+
+/** At both of EKS's limits but for one entry, which is left for the role under test. Its creator and Lanyard have two. */
+export const bigCluster = memoized(async () => {
+  const world = await benchWorld();
+  await growFleet(world, ["big"], { entries: 2997, associations: 5000, perRole: 5, trusting: true });
+  return world;
+});
