@@ -1,6 +1,7 @@
 /** Faults that the simulation or the crash sweep found, each as the shortest story that shows it. */
 
 import { expect, test } from "vitest";
+import { keptUnder, recordsClusterReady } from "../support/table.ts";
 import { aWorld, everyCluster, MINUTE, SECOND } from "../support/world.ts";
 
 test("no binding is made for a row that someone else's stands in the way of", async () => {
@@ -25,7 +26,7 @@ test("a provider that IAM does not show yet still goes with its cluster", async 
   await world.eks.deleteCluster({ name: "prod" });
   await world.advance(6 * MINUTE);
   expect(iam.state.providers.size).toBe(0);
-  expect((await world.items()).filter(({ pk, ttl }) => pk === world.clusterArn("prod") && !ttl)).toEqual([]);
+  expect(await keptUnder(world, world.clusterArn("prod"))).toEqual([]);
 });
 
 test("Lanyard stops being a cluster admin when its last row goes, however late that is", async () => {
@@ -44,9 +45,7 @@ test("Lanyard stops being a cluster admin when its last row goes, however late t
 
 test("a cluster that is recorded as ready has been announced", async () => {
   const world = await aWorld();
-  const savesReady = ({ action, input }) =>
-    action === "PutItem" && input.Item.pk.S === "fleet" && input.Item.data.S.includes('"fingerprint"');
-  world.sandbox.fail(savesReady, { after: true, times: 1 });
+  world.sandbox.fail(recordsClusterReady, { after: true, times: 1 });
   await world.createCluster("prod");
   await world.settle();
   expect(world.events("Cluster Ready")).not.toEqual([]);

@@ -2,7 +2,7 @@
 
 import { availableParallelism } from "node:os";
 import { Command } from "commander";
-import { isWorker, serve, shareOut, wholeNumber } from "../support/faults/workers.ts";
+import { answerTasks, isWorker, runInWorkers, wholeNumber } from "../support/faults/workers.ts";
 
 const { count, first, workers, replay, shrink, wire } = new Command("npm run simulate --")
   .option("--count <n>", "how many histories", wholeNumber, 10_000)
@@ -35,7 +35,7 @@ async function playAll() {
   const started = Date.now();
   const totals = {};
   let [played, failed] = [0, 0];
-  await shareOut(seeds, workers, (seed, { tally = {}, failure }) => {
+  await runInWorkers(seeds, workers, (seed, { tally = {}, failure }) => {
     for (const [what, times] of Object.entries(tally)) totals[what] = (totals[what] ?? 0) + times;
     if (failure) console.log(`Seed ${seed} fails. ${failure}`);
     failed += Number(Boolean(failure));
@@ -51,5 +51,5 @@ async function playAll() {
 }
 
 // Only the workers load Lanyard, with an environment that reaches nothing real.
-if (isWorker) serve(playSeed.bind(null, await import("./simulation/play.ts")));
+if (isWorker) answerTasks(playSeed.bind(null, await import("./simulation/play.ts")));
 else await playAll();

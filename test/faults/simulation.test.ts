@@ -43,7 +43,7 @@ test("a history holds over the wire too, where the table in memory answers as dy
     });
     return answer;
   };
-  await play(historyOf(13), { wire: true, prepare: (rig) => rig.sandbox.intercept(mirror) });
+  await play(historyOf(13), { wire: true, prepare: (world) => world.sandbox.intercept(mirror) });
   await turn;
   expect(theirs).toContain("ConditionalCheckFailedException");
   expect(ours).toEqual(theirs);

@@ -2,7 +2,7 @@
 
 import { availableParallelism } from "node:os";
 import { Command } from "commander";
-import { isWorker, serve, shareOut, wholeNumber } from "../support/faults/workers.ts";
+import { answerTasks, isWorker, runInWorkers, wholeNumber } from "../support/faults/workers.ts";
 import { STORIES } from "./crashes/stories.ts";
 
 const program = new Command("npm run test:crashes --")
@@ -21,12 +21,12 @@ async function sweep() {
   if (stories.length === 0) program.error(`No story's name holds "${wanted}".`);
   const started = Date.now();
   const crashes = [];
-  await shareOut(stories, workers, (story, found) => {
+  await runInWorkers(stories, workers, (story, found) => {
     console.log(`${story}: ${found.length} crashes`);
     crashes.push(...found);
   });
   let [done, failed] = [0, 0];
-  await shareOut(crashes, workers, ({ story, when, call }, failure) => {
+  await runInWorkers(crashes, workers, ({ story, when, call }, failure) => {
     if (failure) console.log(`${story}, killed ${when} ${call}:\n${failure.replace(/^/gm, "  ")}`);
     failed += Number(Boolean(failure));
     if (++done % 250 === 0 || done === crashes.length)
@@ -37,5 +37,5 @@ async function sweep() {
   process.exitCode = Number(failed > 0);
 }
 
-if (isWorker) serve(perform.bind(null, await import("./crashes/sweep.ts")));
+if (isWorker) answerTasks(perform.bind(null, await import("./crashes/sweep.ts")));
 else await sweep();

@@ -7,8 +7,9 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { parseRows } from "../../packages/core/src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "../../packages/core/test/aws-auth-layouts.ts";
-import { ACCESS, nodeRow, recorded } from "../support/access.ts";
+import { ACCESS, nodeRow } from "../support/access.ts";
 import { AWS_AUTH, RealCluster } from "../support/real/kubernetes.ts";
+import { historyOfType } from "../support/table.ts";
 import { MINUTE, World } from "../support/world.ts";
 
 let world: World;
@@ -51,7 +52,7 @@ test("a rival writer racing Lanyard loses no row, and brings back none that was 
   expect(names.filter((name) => name.startsWith("pool-"))).toEqual(theirs);
   expect(names.filter((name) => name.startsWith("dev-")).sort()).toEqual(["dev-1", "dev-3", "dev-5", "dev-7", "dev-9"]);
   // The history has the document before each attempt, so more attempts than rounds means that there was a race.
-  expect((await recorded(world, "document")).length).toBeGreaterThan(ROUNDS + 1);
+  expect((await historyOfType(world, "document")).length).toBeGreaterThan(ROUNDS + 1);
   const can = (role) => real.can({ role }, "list pods");
   expect([await can("dev-8"), await can("dev-9")]).toEqual([false, true]);
 });

@@ -2,8 +2,11 @@
 
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { policyDocument } from "../support/iam.ts";
 import { RealCluster } from "../support/real/kubernetes.ts";
-import { EC2, issuerOf, policy, providerOf, READY, ROLE_ANNOTATION, requestOf } from "../support/workloads.ts";
+import { requestOf } from "../support/status.ts";
+import { recordsClaim } from "../support/table.ts";
+import { EC2, issuerOf, providerOf, READY, ROLE_ANNOTATION } from "../support/workloads.ts";
 import { World } from "../support/world.ts";
 
 const TAG = "lanyard/irsa/prod";
@@ -35,7 +38,7 @@ test("service accounts are made or annotated, and removal leaves all that is som
     automountServiceAccountToken: false,
   };
   await real.post(ACCOUNTS, theirs);
-  const role = await world.createRole("api", { [TAG]: "web/made web/theirs web/built-on" }, policy(EC2));
+  const role = await world.createRole("api", { [TAG]: "web/made web/theirs web/built-on" }, policyDocument(EC2));
   await world.settle();
   for (const name of ["made", "theirs"]) expect(await annotationsOf(name)).toMatchObject({ [ROLE_ANNOTATION]: role });
   await edit("built-on", { imagePullSecrets: theirs.imagePullSecrets });
@@ -50,7 +53,7 @@ test("service accounts are made or annotated, and removal leaves all that is som
 });
 
 test("the trust names the claims of a real token, and envsubst makes the same from the ConfigMap", async () => {
-  await world.createRole("claims", { [TAG]: "web/api.v2" }, policy(EC2));
+  await world.createRole("claims", { [TAG]: "web/api.v2" }, policyDocument(EC2));
   await world.settle();
   const { status } = await real.post(`${ACCOUNTS}/api.v2/token`, { spec: { audiences: ["sts.amazonaws.com"] } });
   const { aud, sub } = JSON.parse(Buffer.from(status.token.split(".")[1], "base64url").toString());
@@ -60,19 +63,19 @@ test("the trust names the claims of a real token, and envsubst makes the same fr
     Action: "sts:AssumeRoleWithWebIdentity",
     Condition: { StringEquals: { [`${issuerOf(world)}:aud`]: aud[0], [`${issuerOf(world)}:sub`]: sub } },
   };
-  expect(await world.trustOf("claims")).toEqual(policy(EC2, { Sid: expect.any(String), ...statement }));
+  expect(await world.trustOf("claims")).toEqual(policyDocument(EC2, { Sid: expect.any(String), ...statement }));
 
   const { data } = await real.get("/api/v1/namespaces/kube-public/configmaps/lanyard-oidc");
   const env = { PATH: process.env.PATH, NAMESPACE: "web", SERVICE_ACCOUNT: "api.v2" };
   const filled = execFileSync("envsubst", { input: data["trust-policy.json"], env, encoding: "utf8" });
-  expect(JSON.parse(filled)).toEqual(policy(statement));
+  expect(JSON.parse(filled)).toEqual(policyDocument(statement));
 });
 
 test("an edit between Lanyard's read and its write is not lost", async () => {
   await real.post(ACCOUNTS, { metadata: { name: "raced" } });
-  const stop = world.sandbox.intercept(async ({ action, input }, proceed) => {
+  const stop = world.sandbox.intercept(async (call, proceed) => {
     // The claim is recorded after the read and before the write.
-    if (action === "PutItem" && JSON.stringify(input).includes("claim#service-account#web/raced")) {
+    if (recordsClaim(call, "service-account", "web/raced")) {
       stop();
       await edit("raced", { imagePullSecrets: [{ name: "late" }] });
     }

@@ -2,8 +2,9 @@
 
 import { IAM } from "@aws-sdk/client-iam";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { policyDocument } from "../support/iam.ts";
 import { startMoto } from "../support/real/moto.ts";
-import { aWorldWithProd, EC2, issuerOf, policy, providerOf, READY } from "../support/workloads.ts";
+import { aWorldWithProd, EC2, issuerOf, providerOf, READY } from "../support/workloads.ts";
 import { configOf } from "../support/world.ts";
 
 let moto;
@@ -19,7 +20,7 @@ const createRole = async (RoleName, tags, ...statements) =>
   (
     await iam.createRole({
       RoleName,
-      AssumeRolePolicyDocument: JSON.stringify(policy(...statements)),
+      AssumeRolePolicyDocument: JSON.stringify(policyDocument(...statements)),
       Tags: Object.entries<string>(tags).map(([Key, Value]) => ({ Key, Value })),
     })
   ).Role.Arn;
@@ -83,7 +84,7 @@ test("the provider and the statements are made once, beside others' own, and are
 
   await iam.untagRole({ RoleName: "api", TagKeys: Object.keys(tags) });
   await sync(world);
-  expect(await trustOf("api")).toEqual(policy(theirs));
+  expect(await trustOf("api")).toEqual(policyDocument(theirs));
 });
 
 test("a provider that exists is used and never deleted, and trust that suffices is not written", async () => {
@@ -124,7 +125,7 @@ test("what would pass the account's limit is refused, and the last removal leave
   const [, ...own] = (await trustOf("api")).Statement;
   expect(own).toHaveLength(5);
 
-  await iam.updateAssumeRolePolicy({ RoleName: "api", PolicyDocument: JSON.stringify(policy(...own)) });
+  await iam.updateAssumeRolePolicy({ RoleName: "api", PolicyDocument: JSON.stringify(policyDocument(...own)) });
   await iam.untagRole({ RoleName: "api", TagKeys: ["lanyard/pod/prod"] });
   await sync(world);
   expect((await trustOf("api")).Statement).toMatchObject([{ Effect: "Deny" }]);

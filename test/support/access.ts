@@ -4,7 +4,7 @@ import { byLanyard } from "./world.ts";
 export const DUAL = "API_AND_CONFIG_MAP";
 export const ACCESS = "lanyard/access/prod";
 export const NODE = "lanyard/node/prod";
-export const policy = (name) => `arn:aws:eks::aws:cluster-access-policy/AmazonEKS${name}Policy`;
+export const accessPolicyArn = (name) => `arn:aws:eks::aws:cluster-access-policy/AmazonEKS${name}Policy`;
 
 /** A row of mapRoles, as someone else would write it. */
 export const row = (world, name, groups, username = "someone") =>
@@ -43,13 +43,17 @@ export async function entryOf(world, principalArn) {
   return { ...accessEntry, policies: Object.fromEntries(policies) };
 }
 
-/** Someone else's entry. */
-export async function addEntry(world, principalArn, name?, fields = {}) {
-  const which = { clusterName: "prod", principalArn };
-  await world.eks.createAccessEntry({ ...which, ...fields });
-  if (name)
-    await world.eks.associateAccessPolicy({ ...which, policyArn: policy(name), accessScope: { type: "cluster" } });
+const associateClusterWide = (admin, entry, level) =>
+  admin.eks.associateAccessPolicy({ ...entry, policyArn: accessPolicyArn(level), accessScope: { type: "cluster" } });
+
+/** Someone else's entry, with `AmazonEKS<level>Policy` on the whole cluster. */
+export async function addEntry(admin, principalArn, level?, { clusterName = "prod", ...fields } = {}) {
+  await admin.eks.createAccessEntry({ clusterName, principalArn, ...fields });
+  if (level) await associateClusterWide(admin, { clusterName, principalArn }, level);
 }
+
+export const makeAdmin = (admin, clusterName, principalArn) =>
+  associateClusterWide(admin, { clusterName, principalArn }, "ClusterAdmin");
 
 /** Does something just before the next `times` calls of one action by the functions. */
 export function justBefore(world, action, interfere, times = 1) {
@@ -64,14 +68,3 @@ export async function moveTo(world, authenticationMode) {
   await world.eks.updateClusterConfig({ name: "prod", accessConfig: { authenticationMode } });
   await world.settle();
 }
-
-/** The history's entries of one type. */
-export const recorded = async (world, type) =>
-  (await world.items())
-    .filter(({ pk }) => pk.startsWith("history#"))
-    .map(({ data }) => JSON.parse(data))
-    .filter((entry) => entry.type === type);
-
-export const reasons = async (world) => (await world.findings()).map(({ reason }) => reason).sort();
-export const messageFor = async (world, reason) =>
-  (await world.status()).requests.find((request) => request.reason === reason)?.message;

@@ -1,10 +1,11 @@
 /** Ways of counting the sandbox's calls. */
 
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const pages = (items, size) => Math.max(1, Math.ceil(items / size));
 
 /** The calls that draw on rate limits which the rest of the account shares. */
-export const outside = (calls) => calls.filter(({ service }) => ["iam", "eks", "kubernetes"].includes(service));
+export const sharingRateLimits = (calls) =>
+  calls.filter(({ service }) => ["iam", "eks", "kubernetes"].includes(service));
 
 export const writes = (calls) => calls.filter(({ write }) => write);
 
@@ -19,9 +20,6 @@ export const tableWrites = (calls) =>
 export const awsAuthWrites = (calls) =>
   writes(calls).filter(({ service, input }) => service === "kubernetes" && input.name === "aws-auth").length;
 
-/** True of the query with which a lease's holder looks for due jobs. */
-export const isLookForJobs = ({ input }) => input.ExpressionAttributeValues?.[":job"] !== undefined;
-
 /** The fewest reads that can show drift: two for each entry, one for each association, and the pages that list them. */
 export function sweepFloor({ sandbox }) {
   const clusters = [...sandbox.clusters(sandbox).values()];
@@ -32,9 +30,5 @@ export function sweepFloor({ sandbox }) {
   );
 }
 
-/** True of the call that records a request of this role as granted. */
-export const recordsGrant = ({ action, input }, role) =>
-  action === "PutItem" &&
-  input.Item.sk.S.startsWith("status#") &&
-  input.Item.subject.S.endsWith(`/${role}`) &&
-  JSON.parse(input.Item.data.S).state === "granted";
+/** True of calls to the services in which Lanyard makes things. */
+export const isOutside = ({ service }) => ["iam", "eks", "kubernetes", "secretsmanager"].includes(service);

@@ -7,10 +7,10 @@ import { IAM } from "@aws-sdk/client-iam";
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
 import { run } from "@lanyard/cli/program";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { HOME } from "./accounts.ts";
 import {
-  ACCOUNT,
   enforcing,
-  estateOf,
+  iamContents,
   keysIn,
   namesIn,
   policyArn,
@@ -150,7 +150,7 @@ export function declaredContract(name, start) {
     test("one sync makes everything", async () => {
       await sync(FIRST, " --create-table");
       const path = "/lanyard/";
-      expect(await estateOf(iam)).toMatchObject({
+      expect(await iamContents(iam)).toMatchObject({
         policies: { reports: { path, document: reading("reports") }, logs: { path, document: reading("logs") } },
         roles: {
           reporter: {
@@ -196,10 +196,10 @@ export function declaredContract(name, start) {
     });
 
     test("changes are made in place, so every id stays", async () => {
-      const before = await estateOf(iam);
+      const before = await iamContents(iam);
       const key = await stored("ada/accesskey");
       await sync(SECOND);
-      const after = await estateOf(iam);
+      const after = await iamContents(iam);
       expect(after.policies.reports).toEqual({
         ...before.policies.reports,
         versions: ["v1", "v2"],
@@ -226,7 +226,7 @@ export function declaredContract(name, start) {
     });
 
     test("changes made by hand are drift: a plan shows them, and a sync undoes them", async () => {
-      const before = await estateOf(iam);
+      const before = await iamContents(iam);
       const RoleName = "reporter";
       const anything = JSON.stringify(reading("*"));
       await iam.attachRolePolicy({ RoleName, PolicyArn: READ_ONLY });
@@ -251,7 +251,7 @@ export function declaredContract(name, start) {
         "policy logs true",
         "profile us-east-1-gpu true",
         "role reporter true",
-        `trust-policy arn:aws:iam::${ACCOUNT}:role/lanyard/reporter true`,
+        `trust-policy arn:aws:iam::${HOME}:role/lanyard/reporter true`,
         "user bob true",
       ]);
       // Only the trust policy's own change tells of it.
@@ -260,7 +260,7 @@ export function declaredContract(name, start) {
 
       await sync(SECOND);
       const logs = { ...before.policies.logs, versions: ["v1", "v2", "v3"] };
-      expect(await estateOf(iam)).toEqual({ ...before, policies: { ...before.policies, logs } });
+      expect(await iamContents(iam)).toEqual({ ...before, policies: { ...before.policies, logs } });
       expect(await keysOf("ada")).toEqual([(await stored("ada/accesskey")).id]);
       await expectQuiet(SECOND);
     });
@@ -269,7 +269,7 @@ export function declaredContract(name, start) {
       for (const bucket of ["a", "b", "c", "logs"]) {
         await sync({ ...SECOND, policies: { ...SECOND.policies, logs: { document: reading(bucket) } } });
       }
-      const { logs } = (await estateOf(iam)).policies;
+      const { logs } = (await iamContents(iam)).policies;
       expect(logs).toMatchObject({ versions: ["v3", "v4", "v5", "v6", "v7"], document: reading("logs") });
     });
 
@@ -288,7 +288,7 @@ export function declaredContract(name, start) {
       await iam.createInstanceProfile({ InstanceProfileName: "by-hand" });
       await iam.addRoleToInstanceProfile({ InstanceProfileName: "by-hand", RoleName: "reporter" });
       await sync({ ...SECOND, roles: { partner: SECOND.roles.partner } });
-      const { roles, profiles } = await estateOf(iam);
+      const { roles, profiles } = await iamContents(iam);
       expect(Object.keys(roles).sort()).toEqual(["partner", "us-east-1-gpu"]);
       expect(profiles["by-hand"].role).toBeUndefined();
     });

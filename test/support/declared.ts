@@ -1,24 +1,20 @@
 /** Pieces of `iam` sections, and ways to see what became of them. */
 
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
+import { HOME } from "./accounts.ts";
+import { allowing } from "./iam.ts";
 import { aWorld } from "./world.ts";
 
-export const ACCOUNT = "111122223333";
 export const READ_ONLY = "arn:aws:iam::aws:policy/ReadOnlyAccess";
-export const policyArn = (name, path = "/lanyard/") => `arn:aws:iam::${ACCOUNT}:policy${path}${name}`;
+export const policyArn = (name, path = "/lanyard/") => `arn:aws:iam::${HOME}:policy${path}${name}`;
 
-const documentOf = (statement) => ({ Version: "2012-10-17", Statement: [{ Effect: "Allow", ...statement }] });
-export const reading = (bucket) => documentOf({ Action: ["s3:GetObject"], Resource: [`arn:aws:s3:::${bucket}/*`] });
+export const reading = (bucket) => allowing({ Action: ["s3:GetObject"], Resource: [`arn:aws:s3:::${bucket}/*`] });
 export const trusting = (service) =>
-  documentOf({ Principal: { Service: [`${service}.amazonaws.com`] }, Action: ["sts:AssumeRole"] });
+  allowing({ Principal: { Service: [`${service}.amazonaws.com`] }, Action: ["sts:AssumeRole"] });
 
 export const enforcing = (iam, rest = {}) => ({ iam: { mode: "enforce", ...iam }, ...rest });
 
 export const declaring = (iam, rest = {}) => aWorld(enforcing(iam, rest));
-
-/** Each finding as `<reason> <resource>`, sorted. */
-export const findingsOf = async (world) =>
-  (await world.findings()).map(({ reason, resource }) => `${reason} ${resource}`).sort();
 
 const decoded = (document) => JSON.parse(decodeURIComponent(document));
 const arnsOf = (attached = []) => attached.map(({ PolicyArn }) => PolicyArn).sort();
@@ -27,7 +23,7 @@ const tagsOf = (tags = []) =>
   Object.fromEntries(tags.filter(({ Key }) => Key !== "lanyard/owner").map(({ Key, Value }) => [Key, Value]));
 
 /** All that IAM holds, by kind and name, but for Lanyard's own role and marks. It shares no code with the engine. */
-export async function estateOf(iam) {
+export async function iamContents(iam) {
   const details = await iam.getAccountAuthorizationDetails({
     Filter: ["Role", "User", "Group", "LocalManagedPolicy"],
     MaxItems: 1000,
@@ -69,7 +65,7 @@ export async function estateOf(iam) {
 
 /** Each resource as `<kind>/<name>`, sorted. */
 export const namesIn = async (iam) =>
-  Object.entries(await estateOf(iam))
+  Object.entries(await iamContents(iam))
     .flatMap(([kind, items]) => Object.keys(items).map((name) => `${kind}/${name}`))
     .sort();
 

@@ -1,14 +1,12 @@
 /** A deployment that owns one of everything, beside things that it does not own. */
 
-import { waitUntilTableNotExists } from "@aws-sdk/client-dynamodb";
-import { addServiceAccount } from "./accounts.ts";
+import { allowing } from "./iam.ts";
+import { applyServiceAccount } from "./workloads.ts";
 import { aWorld, everyCluster, HOUR } from "./world.ts";
-
-const documentOf = (statement) => ({ Version: "2012-10-17", Statement: [{ Effect: "Allow", ...statement }] });
 
 const clusters = { name: "*" };
 
-export const ESTATE = {
+export const ONE_OF_EVERYTHING = {
   allow: [
     { principals: ["role/*"], clusters, access: ["view", "edit:web"], pod: ["web/*"], irsa: ["web/*"] },
     { principals: ["role/oncall"], clusters, access: ["admin"], maxDuration: "90m", cooldown: "8h" },
@@ -17,10 +15,10 @@ export const ESTATE = {
   ...everyCluster({ oidc: true, podIdentityAgent: true, createServiceAccounts: true }),
   iam: {
     mode: "enforce",
-    policies: { reading: { document: documentOf({ Action: "s3:GetObject", Resource: "*" }) } },
+    policies: { reading: { document: allowing({ Action: "s3:GetObject", Resource: "*" }) } },
     roles: {
       reporter: {
-        trust: documentOf({ Principal: { Service: "ec2.amazonaws.com" }, Action: "sts:AssumeRole" }),
+        trust: allowing({ Principal: { Service: "ec2.amazonaws.com" }, Action: "sts:AssumeRole" }),
         policies: ["reading"],
       },
     },
@@ -31,11 +29,11 @@ export const ESTATE = {
 };
 
 /** The admin access of `oncall`, and that of `batch`, ends in an hour. */
-export async function furnish(world) {
+export async function createOneOfEverything(world) {
   await world.createCluster("new", { namespaces: ["web"], tags: { env: "prod" } });
   await world.createCluster("old", { mode: "CONFIG_MAP", namespaces: ["web"] });
   await world.eks.createAccessEntry({ clusterName: "new", principalArn: await world.createRole("stranger") });
-  addServiceAccount(world, "new", "web", "chart", { "eks.amazonaws.com/role-arn": world.roleArn("charted") });
+  applyServiceAccount(world, "web/chart", { "eks.amazonaws.com/role-arn": world.roleArn("charted") }, "new");
 
   const until = ` until=${world.in(HOUR)}`;
   const onBoth = (value, label = "") => ({
@@ -52,7 +50,7 @@ export async function furnish(world) {
   return world;
 }
 
-export const anEstate = async () => furnish(await aWorld(ESTATE));
+export const aWorldWithEverything = async () => createOneOfEverything(await aWorld(ONE_OF_EVERYTHING));
 
 /** What each cluster would let each of them do now. */
 export function accessIn(world) {
@@ -76,15 +74,3 @@ export const AFTER_EXPIRY = {
   oncall: "view view",
   pods: ALL_ACCESS.pods.filter((pod) => !/batch/.test(pod)),
 };
-
-/** The key of each live claim, sorted. */
-export async function claimsIn(world) {
-  const claims = (await world.items()).filter(({ sk }) => sk.startsWith("claim#"));
-  return claims.flatMap(({ pk, sk, data }) => (JSON.parse(data).releasedAt ? [] : `${pk} ${sk}`)).sort();
-}
-
-export async function loseTable({ dynamodb: client }) {
-  const table = { TableName: "lanyard-production" };
-  await client.deleteTable(table);
-  await waitUntilTableNotExists({ client, maxWaitTime: 10, minDelay: 0.002, maxDelay: 0.1 }, table);
-}

@@ -2,11 +2,10 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { paginateScan } from "@aws-sdk/client-dynamodb";
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
+import { backUpTable, putItems } from "./table.ts";
 import { aWorld } from "./world.ts";
 
-const TableName = "lanyard-production";
 const KUBERNETES = ["namespaces", "configmaps", "secrets", "serviceaccounts", "rolebindings", "clusterrolebindings"];
 
 function tagged(key, value) {
@@ -17,8 +16,7 @@ function tagged(key, value) {
 const untagged = (_key, value) => (value?.$date ? new Date(value.$date) : value?.$map ? new Map(value.$map) : value);
 
 export async function record(world): Promise<string> {
-  const items = [];
-  for await (const { Items } of paginateScan({ client: world.dynamodb }, { TableName })) items.push(...Items);
+  const items = await backUpTable(world);
   const manager = new SecretsManager(world.sandbox.clientConfig());
   const secrets = [];
   for (const { Name, Tags } of (await manager.listSecrets()).SecretList) {
@@ -59,8 +57,7 @@ export async function restore(file, { table = true } = {}) {
   }
   Object.assign(sandbox.iam().state, { entities: new Map(all("entities")), providers: new Map(all("providers")) });
   for (const secret of all("secrets")) await new SecretsManager(sandbox.clientConfig()).createSecret(secret);
-  const { dynamodb } = world;
-  for (const Item of table ? all("items") : []) await dynamodb.putItem({ TableName, Item });
+  if (table) await putItems(world, all("items"));
 
   sandbox.clock.advance(all("at")[0] - world.now);
   const [config] = all("config");

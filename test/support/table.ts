@@ -1,10 +1,122 @@
-import { SWEEP } from "@lanyard/engine/state/jobs";
+/**
+ * The one place in the tests that knows the table's keys, besides the tests of stored formats and the table in memory.
+ * Prefer a command: this is for what none shows.
+ */
+
+import { DynamoDB, paginateScan, waitUntilTableNotExists } from "@aws-sdk/client-dynamodb";
+import { unmarshall } from "@aws-sdk/util-dynamodb";
+
+const TableName = "lanyard-production";
+
+const clientOf = ({ sandbox }) => new DynamoDB(sandbox.clientConfig());
+
+// The whole table
+
+/** Every item, exactly as it is stored. */
+export async function backUpTable(world) {
+  const items = [];
+  for await (const { Items } of paginateScan({ client: clientOf(world) }, { TableName })) items.push(...Items);
+  return items;
+}
+
+export async function putItems(world, backup) {
+  const client = clientOf(world);
+  for (const Item of backup) await client.putItem({ TableName, Item });
+}
+
+export async function loseTable(world) {
+  const client = clientOf(world);
+  await client.deleteTable({ TableName });
+  await waitUntilTableNotExists({ client, maxWaitTime: 10, minDelay: 0.002, maxDelay: 0.1 }, { TableName });
+}
+
+// What it holds
+
+async function itemsIn(world) {
+  const items = (await backUpTable(world)).map((item) => unmarshall(item));
+  return items.map((item) => ({ ...item, data: item.data && JSON.parse(item.data) }));
+}
+
+const keyOf = ({ pk, sk }) => `${pk} ${sk}`;
+
+const itemsWhere = async (world, sortKey) => (await itemsIn(world)).filter(({ sk }) => sortKey.test(sk));
+
+/** Tombstones and history expire by themselves. */
+const lastingItems = async (world) => (await itemsIn(world)).filter(({ ttl }) => !ttl);
+
+/** One line for each live claim, sorted. */
+export const claimsIn = async (world) =>
+  (await itemsWhere(world, /^claim#/)).flatMap((item) => (item.data.releasedAt ? [] : keyOf(item))).sort();
+
+export const timeLimitRecords = (world) => itemsWhere(world, /^memory#/);
+
+export const unpublishedEvents = (world) => itemsWhere(world, /outbox/);
+
+export const deploymentRecord = async (world) => (await itemsWhere(world, /^deployment$/))[0].data;
+
+export const historyOfType = async (world, type) =>
+  (await itemsIn(world)).flatMap(({ pk, data }) => (pk.startsWith("history#") && data.type === type ? [data] : []));
+
+/** What is filed under a cluster and will not expire. */
+export const keptUnder = async (world, clusterArn) => (await lastingItems(world)).filter(({ pk }) => pk === clusterArn);
+
+/** The same, and also what other scopes keep about the cluster. */
+export const keptAbout = async (world, clusterArn) =>
+  (await lastingItems(world)).filter((item) => keyOf(item).includes(clusterArn));
+
+/** Reads the table once. The function gives what is claimed for a role or needed by it, in one cluster or in any. */
+export async function readHoldings(world) {
+  const held = (await lastingItems(world)).filter(({ sk }) => /^(claim|need)#/.test(sk));
+  return (role, clusterArn = "") =>
+    held.filter((item) => keyOf(item).includes(clusterArn) && item.subject.endsWith(`/${role}`)).map(({ sk }) => sk);
+}
+
+/** What will not expire, leases aside, in a form that two runs can be compared by. `index` is that of principals. */
+export async function outlineOfTable(world) {
+  const items = (await lastingItems(world)).filter(({ sk }) => sk !== "lease");
+  const isIndex = ({ pk }) => /^(principals#|pointers$)/.test(pk);
+  const outline = ({ pk, sk, data }) =>
+    /^(status|finding)#/.test(sk) ? [pk, data.word, data.state, data.reason] : [pk, sk];
+  return {
+    records: items.filter((item) => !isIndex(item)).map(outline),
+    index: items.filter(isIndex).map(({ pk, sk }) => [pk, sk]),
+  };
+}
+
+// What a call does to it
+
+/** The sort key of the one item that a call names, if it names one. */
+export const itemNameIn = ({ input }) => (input.Key ?? input.Item)?.sk.S ?? "";
+
+const puts = (call, prefix) => call.action === "PutItem" && itemNameIn(call).startsWith(prefix);
+
+export const recordsGrant = (call, role) =>
+  puts(call, "status#") &&
+  call.input.Item.subject.S.endsWith(`/${role}`) &&
+  JSON.parse(call.input.Item.data.S).state === "granted";
+
+export const deletesStatus = (call) => call.action === "DeleteItem" && itemNameIn(call).startsWith("status#");
+
+export const recordsClaim = (call, kind, key) => puts(call, `claim#${kind}#${key}`);
+
+export const recordsSweepOf = ({ input }, scope) => input.Item?.sk.S === `swept#${scope}`;
+
+export const recordsClusterReady = ({ action, input }) =>
+  action === "PutItem" && input.Item.pk.S === "fleet" && input.Item.data.S.includes('"fingerprint"');
+
+export const takesLeaseOn = ({ input }, scope) =>
+  input.Key?.pk.S === scope && input.ExpressionAttributeValues?.[":until"] !== undefined;
+
+/** True of the query with which a lease's holder looks for due jobs. */
+export const isLookForJobs = ({ input }) => input.ExpressionAttributeValues?.[":job"] !== undefined;
+
+// Sweeps out of turn
 
 /** Makes the account's sweep due now, whatever the schedule says. The next tick queues it. */
 export const makeSweepDue = (world) =>
-  world.dynamodb.updateItem({
-    TableName: "lanyard-production",
-    Key: { pk: { S: `arn:aws:iam::${world.account}:root` }, sk: { S: `job#${SWEEP}` } },
+  clientOf(world).updateItem({
+    TableName,
+    Key: { pk: { S: `arn:aws:iam::${world.account}:root` }, sk: { S: "job#sweep" } },
     UpdateExpression: "SET dueAt = :now",
     ExpressionAttributeValues: { ":now": { N: String(world.now) } },
   });

@@ -1,5 +1,5 @@
 import { seedRole } from "./large-fleet.ts";
-import { makeSweepDue } from "./table.ts";
+import { makeSweepDue, recordsSweepOf, takesLeaseOn } from "./table.ts";
 import { byLanyard, MINUTE } from "./world.ts";
 
 /**
@@ -19,14 +19,14 @@ export async function throttledSweep(world, cluster, { perCall, expiresAfter }) 
   const result = { floor, calls: 0, invocations: 0, took: undefined, expiryLate: undefined };
   const undo = sandbox.intercept(async (call, proceed) => {
     if (!byLanyard(call) || result.took) return proceed();
-    const { service, action, input } = call;
+    const { service, action } = call;
     if (service === "eks") {
       result.calls++;
       sandbox.clock.advance(perCall);
     }
     if (action === "DeleteAccessEntry") result.expiryLate = world.now - until;
-    if (input.Key?.pk.S === scope && input.ExpressionAttributeValues?.[":until"]) result.invocations++;
-    if (input.Item?.sk.S === `swept#${scope}`) {
+    if (takesLeaseOn(call, scope)) result.invocations++;
+    if (recordsSweepOf(call, scope)) {
       result.took = world.now - start;
       // A sweep this long has the next one waiting behind it.
       undo();

@@ -3,11 +3,8 @@
 import { aWorld, everyCluster } from "./world.ts";
 
 export const ROLE_ANNOTATION = "eks.amazonaws.com/role-arn";
-export const OTHER_ACCOUNT = "444455556666";
 
 export const READY = everyCluster({ oidc: true, podIdentityAgent: true, createServiceAccounts: true });
-
-export const policy = (...Statement) => ({ Version: "2012-10-17", Statement });
 
 export const ANY_POD = {
   Effect: "Allow",
@@ -37,18 +34,15 @@ export const irsaTrust = (world, workload) => ({
   Condition: { StringEquals: { [`${issuerOf(world)}:sub`]: `system:serviceaccount:${workload.replace("/", ":")}` } },
 });
 
-export const setTrust = (world, RoleName, ...statements) =>
-  world.iam.updateAssumeRolePolicy({ RoleName, PolicyDocument: JSON.stringify(policy(...statements)) });
-
-export const serviceAccount = (world, workload) =>
-  world.cluster("prod").objects.get("serviceaccounts", ...workload.split("/"));
+export const serviceAccount = (world, workload, cluster = "prod") =>
+  world.cluster(cluster).objects.get("serviceaccounts", ...workload.split("/"));
 
 /** Creates the service account, or adds to its annotations. */
-export function applyServiceAccount(world, workload, annotations = {}) {
+export function applyServiceAccount(world, workload, annotations = {}, cluster = "prod") {
   const [namespace, name] = workload.split("/");
-  const { metadata, ...rest } = serviceAccount(world, workload) ?? { metadata: { namespace, name } };
+  const { metadata, ...rest } = serviceAccount(world, workload, cluster) ?? { metadata: { namespace, name } };
   const applied = { ...rest, metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } } };
-  world.cluster("prod").objects.put("serviceaccounts", applied);
+  world.cluster(cluster).objects.put("serviceaccounts", applied);
 }
 
 export const associationOf = (world, workload) => world.cluster("prod").associations.get(workload);
@@ -69,11 +63,4 @@ export function startPod(world, workload, name, { labels = {}, phase = "Running"
     spec: { serviceAccountName, containers: [{ env: [...env, ...injected] }], ...spec },
     status: { phase },
   });
-}
-
-export const reasonsFound = async (world) => (await world.findings()).map(({ reason }) => reason).sort();
-
-export async function requestOf(world, role) {
-  const { requests } = await world.status();
-  return requests.find(({ principal }) => principal.endsWith(`/${role}`));
 }

@@ -3,14 +3,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { DynamoDB, paginateScan } from "@aws-sdk/client-dynamodb";
-import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
 import { run } from "@lanyard/cli/program";
 import { Sandbox } from "@lanyard/sandbox";
 import { onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
+import { isOutside } from "./calls.ts";
 
 export { DAY, HOUR, MINUTE, SECOND } from "@lanyard/core";
 
@@ -41,8 +40,6 @@ export const everyCluster = (settings) => ({ clusters: [{ match: { name: "*" }, 
 
 /** True of the functions' calls, in any account. */
 export const byLanyard = ({ caller }) => /^lanyard(-.*-account)?$/.test(caller.principal?.name ?? "");
-
-const OUTSIDE = ["iam", "eks", "kubernetes", "secretsmanager"];
 
 export class World extends Admin {
   backend: LocalBackend;
@@ -190,19 +187,7 @@ export class World extends Admin {
   /** The actions with which the functions change IAM, EKS, Kubernetes or secrets meanwhile. */
   async writesDuring(work) {
     const calls = await this.callsDuring(work);
-    return calls.filter(({ service, write }) => write && OUTSIDE.includes(service)).map(({ action }) => action);
-  }
-
-  get dynamodb() {
-    return new DynamoDB(this.sandbox.clientConfig());
-  }
-
-  /** Everything in the table, as it is stored. */
-  async items() {
-    const items = [];
-    for await (const page of paginateScan({ client: this.dynamodb }, { TableName: "lanyard-production" }))
-      items.push(...page.Items.map((item) => unmarshall(item)));
-    return items;
+    return calls.filter((call) => call.write && isOutside(call)).map(({ action }) => action);
   }
 }
 
@@ -211,4 +196,10 @@ export async function aWorld(config = {}, options = {}) {
   const world = await World.start(config, options);
   onTestFinished(() => world.close());
   return world;
+}
+
+/** Goes straight to a later time, and does once what has fallen due, where `advance` would run every sweep between. */
+export async function skipAhead(world, duration) {
+  world.sandbox.clock.advance(duration);
+  await world.settle();
 }

@@ -2,7 +2,7 @@
 
 import { atMost, fact, format, timed } from "../../support/bench/figures.ts";
 import { onLambda } from "../../support/bench/lambda.ts";
-import { awsAuthWrites, outside } from "../../support/calls.ts";
+import { awsAuthWrites, sharingRateLimits } from "../../support/calls.ts";
 import { range, seedRole } from "../../support/large-fleet.ts";
 import { World } from "../../support/world.ts";
 
@@ -24,7 +24,7 @@ async function burstOf(events, principals) {
   const label = `${format(events)} events, ${format(principals)} roles`;
   return [
     // Route and reconcile each read a role once. A read for each event would make it 11, with ten events a role.
-    atMost(`${label}: IAM, EKS and Kubernetes calls for each role`, outside(calls).length / principals, 3),
+    atMost(`${label}: IAM, EKS and Kubernetes calls for each role`, sharingRateLimits(calls).length / principals, 3),
     atMost(`${label}: aws-auth writes`, awsAuthWrites(calls), 10),
     fact(`${label}: until the queues are empty`, duration / 1000, " s"),
   ];

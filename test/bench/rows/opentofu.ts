@@ -8,9 +8,9 @@ import { promisify } from "node:util";
 import { IAM } from "@aws-sdk/client-iam";
 import { stringify } from "yaml";
 import { atLeast, fact, LATENCY, median, timed } from "../../support/bench/figures.ts";
-import { ROOT } from "../../support/bench/lambda.ts";
 import { slowProxy } from "../../support/bench/slow-proxy.ts";
 import { declaredRoles, range } from "../../support/large-fleet.ts";
+import { ROOT } from "../../support/manual.ts";
 import { startMoto } from "../../support/real/moto.ts";
 
 const ROLES = 200;

@@ -3,8 +3,9 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { FUNCTIONS } from "@lanyard/deployment";
 import { atMost, fact, median, timed } from "../../support/bench/figures.ts";
-import { bundleOf, ROOT, startFunction } from "../../support/bench/lambda.ts";
+import { bundleOf, startFunction } from "../../support/bench/lambda.ts";
 import { range } from "../../support/large-fleet.ts";
+import { ROOT } from "../../support/manual.ts";
 import { World } from "../../support/world.ts";
 
 export default async function start() {

@@ -1,13 +1,13 @@
 import { CONSUMERS } from "../../../stacks/queues.ts";
 import { billFor, billTable, extrapolate } from "../../support/bench/bill.ts";
 import { chart } from "../../support/bench/chart.ts";
-import { atMost, exactly, fact, format, sum } from "../../support/bench/figures.ts";
+import { atMost, exactly, fact, format } from "../../support/bench/figures.ts";
 import { onLambda, peakMegabytes } from "../../support/bench/lambda.ts";
 import { metered, waiting } from "../../support/bench/meter.ts";
 import { benchWorld, restoreRateLimit } from "../../support/bench/worlds.ts";
-import { isLookForJobs, outside, sweepFloor, tableWrites, writes } from "../../support/calls.ts";
+import { sharingRateLimits, sum, sweepFloor, tableWrites, writes } from "../../support/calls.ts";
 import { growFleet, range, roleName } from "../../support/large-fleet.ts";
-import { makeSweepDue } from "../../support/table.ts";
+import { isLookForJobs, makeSweepDue } from "../../support/table.ts";
 
 const SIZES = [5, 50];
 const SHAPE = { entries: 100, associations: 50, trusting: true };
@@ -41,7 +41,7 @@ async function measure(world, lambda, clusters, paced) {
   return {
     clusters,
     sweep,
-    reads: outside(sweep.calls).length,
+    reads: sharingRateLimits(sweep.calls).length,
     floor: sweepFloor(world),
     usage: {
       sweep: {
@@ -123,7 +123,7 @@ export default async function sweep() {
   const ratio = (pick) => pick(full.sweep) / pick(tenth.sweep);
   const peak = ({ sweep }) => peakMegabytes(sweep.invocations);
   const figures = [
-    exactly("Writes to IAM, EKS or Kubernetes", writes(outside(full.sweep.calls)).length, 0),
+    exactly("Writes to IAM, EKS or Kubernetes", writes(sharingRateLimits(full.sweep.calls)).length, 0),
     fact("Reads of them", full.reads),
     atMost(`Those reads over the floor of ${format(full.floor)}`, full.reads / full.floor, 1.1, "×"),
     atMost(

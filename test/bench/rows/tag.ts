@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { atMost, exactly, fact, LATENCY, percentile, timed } from "../../support/bench/figures.ts";
 import { onLambda, peakMegabytes } from "../../support/bench/lambda.ts";
 import { benchWorld, bigCluster, restoreRateLimit } from "../../support/bench/worlds.ts";
-import { outside, recordsGrant } from "../../support/calls.ts";
+import { sharingRateLimits } from "../../support/calls.ts";
 import { growFleet, range, seedRole } from "../../support/large-fleet.ts";
 import { inRounds } from "../../support/round-trips.ts";
-import { makeSweepDue } from "../../support/table.ts";
+import { deletesStatus, makeSweepDue, recordsGrant } from "../../support/table.ts";
 
 const ROLE = "probe";
 const KEY = "lanyard/access/big";
@@ -23,7 +23,7 @@ async function costOfTag(world) {
   if (world.levelOf("big", ROLE) !== "view") throw new Error("The tag was not granted.");
   await world.untagRole(ROLE, KEY);
   await world.settle();
-  return { calls: outside(calls).length, rounds };
+  return { calls: sharingRateLimits(calls).length, rounds };
 }
 
 /** Resolves once such a call has taken effect. */
@@ -41,7 +41,7 @@ async function sample(world) {
   await world.tagRole(ROLE, { [KEY]: "view" });
   const duration = await timed(() => callThat(world, (call) => recordsGrant(call, ROLE)));
   await world.untagRole(ROLE, KEY);
-  await callThat(world, ({ action, input }) => action === "DeleteItem" && input.Key.sk.S.startsWith("status#"));
+  await callThat(world, deletesStatus);
   // Lets the revocation's pass end, and the next tag fall anywhere in a sweep's chunk.
   await sleep(200 + 300 * Math.random());
   return duration / LATENCY;

@@ -1,6 +1,7 @@
 /** All that a story leaves behind, without what differs from run to run. */
 
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
+import { outlineOfTable } from "../../support/table.ts";
 
 const VARYING = [
   /\b(AROA|AIDA|AGPA|ANPA|AKIA)[0-9A-Z]{12,}/g,
@@ -9,7 +10,7 @@ const VARYING = [
   /\d{4}-\d\d-\d\dT[\d:.]+Z/g,
 ];
 
-const steady = (value) => VARYING.reduce((text, pattern) => text.replace(pattern, "…"), JSON.stringify(value));
+const stableText = (value) => VARYING.reduce((text, pattern) => text.replace(pattern, "…"), JSON.stringify(value));
 
 function inCluster({ shown, entries, associations, addons, objects }) {
   const resources = ["configmaps", "serviceaccounts", "secrets", "rolebindings", "clusterrolebindings"];
@@ -30,9 +31,9 @@ function inCluster({ shown, entries, associations, addons, objects }) {
   ];
 }
 
-async function inIam(rig) {
-  const { entities, providers } = rig.sandbox.iam().state;
-  const secrets = new SecretsManager(rig.sandbox.clientConfig());
+async function inIam(world) {
+  const { entities, providers } = world.sandbox.iam().state;
+  const secrets = new SecretsManager(world.sandbox.clientConfig());
   const { keys = [] } = entities.get("user/auditor") ?? {};
   const stored = await Promise.all(
     ["accesskey", "login"].map((type) =>
@@ -54,29 +55,12 @@ async function inIam(rig) {
   ];
 }
 
-/** Tombstones and history expire by themselves, and a crash may add to either. */
-const lastingIn = async (rig) => (await rig.items()).filter(({ ttl, sk }) => !ttl && sk !== "lease");
-
-const isIndex = ({ pk }) => /^(principals#|pointers$)/.test(pk);
-
-async function inTable(rig) {
-  return (await lastingIn(rig))
-    .filter((item) => !isIndex(item))
-    .map(({ pk, sk, data }) => (/^(status|finding)#/.test(sk) ? [pk, data.word, data.state, data.reason] : [pk, sk]));
-}
-
 /** The index of principals, as lines. */
-export const indexOf = async (rig) => (await lastingIn(rig)).filter(isIndex).map(({ pk, sk }) => steady([pk, sk]));
-
-/** The keys of what the table holds as made for a role, or needed by it. */
-export const heldFor = async (rig, role) =>
-  (await lastingIn(rig)).flatMap(({ sk, subject }) =>
-    /^(claim|need)#/.test(sk) && subject.endsWith(`/${role}`) ? sk : [],
-  );
+export const indexOf = async (world) => (await outlineOfTable(world)).index.map(stableText);
 
 /** As sorted lines. */
-export async function endingOf(rig) {
-  const clusters = [...rig.sandbox.clusters(rig).values()].flatMap(inCluster);
-  const dead = ["dead letters", rig.backend.queue("dead").messages.size];
-  return [...clusters, ...(await inIam(rig)), ...(await inTable(rig)), dead].map(steady).sort();
+export async function endingOf(world) {
+  const clusters = [...world.sandbox.clusters(world).values()].flatMap(inCluster);
+  const dead = ["dead letters", world.backend.queue("dead").messages.size];
+  return [...clusters, ...(await inIam(world)), ...(await outlineOfTable(world)).records, dead].map(stableText).sort();
 }

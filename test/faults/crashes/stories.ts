@@ -3,7 +3,7 @@
  * and `ends` is what the role alice can do on the cluster blue afterwards.
  */
 
-import { MINUTE } from "../../support/faults/rig.ts";
+import { MINUTE } from "../../support/faults/fault-world.ts";
 import { ALLOW } from "../simulation/model.ts";
 
 const EDIT_WEB = ["edit:web", "view:web"];
@@ -14,8 +14,8 @@ export function fileWith(rest = {}, settings = {}) {
   return { clusters: [cluster], allow: ALLOW, ...rest };
 }
 
-const until = (rig, duration) => `until=${new Date(rig.now + duration).toISOString().replace(".000", "")}`;
-const tagging = (kind, value) => (rig) => rig.tagRole("alice", { [`lanyard/${kind}/blue`]: value });
+const until = (world, duration) => `until=${new Date(world.now + duration).toISOString().replace(".000", "")}`;
+const tagging = (kind, value) => (world) => world.tagRole("alice", { [`lanyard/${kind}/blue`]: value });
 
 const WAYS_IN = [
   { by: "an entry", mode: "API", kind: "access" },
@@ -37,19 +37,19 @@ function lifeOfAGrant({ by, mode, kind }) {
   return [
     { name: `grant by ${by}`, mode, act: before, ends: gives },
     { name: `change by ${by}`, mode, before, act: tagging(kind, second), ends: thenGives },
-    { name: `revoke by ${by}`, mode, before, act: (rig) => rig.untagRole("alice", key), ends: [] },
+    { name: `revoke by ${by}`, mode, before, act: (world) => world.untagRole("alice", key), ends: [] },
     {
       name: `expiry by ${by}`,
       mode,
-      before: (rig) => tagging(kind, `${first} ${until(rig, 2 * MINUTE)}`)(rig),
+      before: (world) => tagging(kind, `${first} ${until(world, 2 * MINUTE)}`)(world),
       act() {},
       ends: [],
     },
   ];
 }
 
-async function grantEverything(rig) {
-  await rig.tagRole("alice", {
+async function grantEverything(world) {
+  await world.tagRole("alice", {
     "lanyard/access/blue": "edit:web",
     "lanyard/pod/blue": "web/api",
     "lanyard/irsa/blue": "web/job",
@@ -73,7 +73,7 @@ const declaring = (bucket, service, users) => ({
     groups: { auditors: { users, policies: ["reports"] } },
   },
 });
-const deploying = (rest) => (rig) => rig.deploy(fileWith(rest));
+const deploying = (rest) => (world) => world.deploy(fileWith(rest));
 const declared = deploying(declaring("reports", "ec2", ["auditor"]));
 const DECLARED = ["group/auditors", "policy/reports", "role/reporter", "user/auditor"];
 
@@ -82,21 +82,21 @@ export const STORIES = [
   {
     name: "cluster creation",
     before: grantEverything,
-    act: (rig) => rig.createCluster("blue", "API_AND_CONFIG_MAP"),
+    act: (world) => world.createCluster("blue", "API_AND_CONFIG_MAP"),
     ends: EVERYTHING,
   },
   {
     name: "cluster deletion",
     mode: "API",
     before: grantEverything,
-    act: (rig) => rig.eks.deleteCluster({ name: "blue" }),
+    act: (world) => world.eks.deleteCluster({ name: "blue" }),
     ends: [],
   },
   {
     name: "role deletion",
     mode: "CONFIG_MAP",
     before: grantEverything,
-    act: (rig) => rig.iam.deleteRole({ RoleName: "alice" }),
+    act: (world) => world.iam.deleteRole({ RoleName: "alice" }),
     ends: [],
   },
   {
@@ -110,7 +110,7 @@ export const STORIES = [
   {
     name: "agent add-on made",
     mode: "API",
-    act: (rig) => rig.deploy(fileWith({}, { podIdentityAgent: true })),
+    act: (world) => world.deploy(fileWith({}, { podIdentityAgent: true })),
     ends: [],
   },
   { name: "declared IAM made", act: declared, ends: [], declares: DECLARED },

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { MINUTE, RECOVERY, Rig, SECOND } from "../../support/faults/rig.ts";
-import { abilitiesNow } from "../simulation/sight.ts";
-import { endingOf, heldFor, indexOf } from "./ending.ts";
+import { FaultWorld, MINUTE, RECOVERY, SECOND } from "../../support/faults/fault-world.ts";
+import { readHoldings } from "../../support/table.ts";
+import { abilitiesNow } from "../simulation/observed.ts";
+import { endingOf, indexOf } from "./ending.ts";
 import { fileWith, STORIES } from "./stories.ts";
 
 /** Tells of access given or taken. A crash may repeat one, and must lose none. */
@@ -20,9 +21,9 @@ function namer() {
 /** An expiry falls due a minute into its story. */
 const PROMPTLY = 65 * SECOND;
 
-function abilitiesOfAlice(rig) {
-  const lives = rig.sandbox.iam().state.entities.has("role/alice") && rig.sandbox.clusters(rig).has("blue");
-  return lives ? [...abilitiesNow(rig, "blue", "alice")].sort() : [];
+function abilitiesOfAlice(world) {
+  const lives = world.sandbox.iam().state.entities.has("role/alice") && world.sandbox.clusters(world).has("blue");
+  return lives ? [...abilitiesNow(world, "blue", "alice")].sort() : [];
 }
 
 /** The lines that are left when each of the others has crossed one off. */
@@ -34,36 +35,39 @@ function without(lines, others) {
 
 async function tell(name, hook, { disturbed }) {
   const story = STORIES.find((one) => one.name === name);
-  const rig = await Rig.start();
+  const world = await FaultWorld.start();
   try {
-    await rig.createRole("alice");
-    if (story.mode) await rig.createCluster("blue", story.mode);
-    rig.sandbox.clock.advance(SECOND);
-    await rig.deploy(fileWith({}, story.settings));
-    await story.before?.(rig);
-    await rig.advance(MINUTE);
+    await world.createRole("alice");
+    if (story.mode) await world.createCluster("blue", story.mode);
+    world.sandbox.clock.advance(SECOND);
+    await world.deploy(fileWith({}, story.settings));
+    await story.before?.(world);
+    await world.advance(MINUTE);
 
-    const { published } = rig.sandbox.buses;
+    const { published } = world.sandbox.buses;
     published.length = 0;
-    rig.hooks.add((call, proceed) => hook(call, proceed, rig));
-    await story.act(rig);
-    await rig.advance(PROMPTLY);
-    if (!disturbed) assert.deepEqual(abilitiesOfAlice(rig), story.ends);
-    await rig.advance(MINUTE + RECOVERY);
+    world.hooks.add((call, proceed) => hook(call, proceed, world));
+    await story.act(world);
+    await world.advance(PROMPTLY);
+    if (!disturbed) assert.deepEqual(abilitiesOfAlice(world), story.ends);
+    await world.advance(MINUTE + RECOVERY);
 
-    assert.deepEqual(abilitiesOfAlice(rig), story.ends);
-    if (story.ends.length === 0) assert.deepEqual(await heldFor(rig, "alice"), []);
-    const { entities } = rig.sandbox.iam().state;
+    assert.deepEqual(abilitiesOfAlice(world), story.ends);
+    if (story.ends.length === 0) assert.deepEqual((await readHoldings(world))("alice"), []);
+    const { entities } = world.sandbox.iam().state;
     const declared = [...entities].flatMap(([key, { path }]) => (path === "/lanyard/" ? key : []));
     assert.deepEqual(declared.sort(), story.declares ?? []);
     const results = published.map((event) => `${event["detail-type"]} ${event.detail.word ?? ""}`);
-    const ending = await endingOf(rig);
+    const ending = await endingOf(world);
     // No event tells of Lanyard's own writes to IAM, so it is the sweep that makes the index exact after them.
-    rig.hooks.clear();
-    if (name.startsWith("declared")) await rig.sweep();
-    return { ending: [...ending, ...(await indexOf(rig))], results: results.filter((result) => RESULTS.test(result)) };
+    world.hooks.clear();
+    if (name.startsWith("declared")) await world.sweep();
+    return {
+      ending: [...ending, ...(await indexOf(world))],
+      results: results.filter((result) => RESULTS.test(result)),
+    };
   } finally {
-    rig.close();
+    world.close();
   }
 }
 
@@ -97,11 +101,11 @@ export async function survive({ story, when, call: target }) {
   const baseline = await baselineOf(story);
   const nameOf = namer();
   let killed = false;
-  const crash = async (call, proceed, rig) => {
+  const crash = async (call, proceed, world) => {
     if (nameOf(call) !== target) return proceed();
     if (when === "after") await proceed().catch(() => {});
     killed = true;
-    rig.kill();
+    world.kill();
   };
   const { ending, results } = await tell(story, crash, { disturbed: true });
   const differences = [

@@ -1,9 +1,9 @@
 /** What people and other tools do. Each action changes the sandbox and tells the model; where it cannot, neither. */
 
 import { parse, stringify } from "yaml";
-import { SECOND } from "../../support/faults/rig.ts";
+import { SECOND } from "../../support/faults/fault-world.ts";
 import { ALLOW, LEVELS, RIVALS_GROUP } from "./model.ts";
-import { isMarked, isOurs, rowsOf, statementsOf } from "./sight.ts";
+import { isMarked, isOurs, rowsOf, statementsOf } from "./observed.ts";
 
 const UNREADABLE = "veiw:";
 const OUTSIDER = "outsider";
@@ -19,21 +19,21 @@ export class Actions {
   /** Whether a handler is at work, and so may hold a trust policy that it read earlier. */
   interrupting = false;
   backend;
-  #rig;
+  #world;
   #model;
   #referee;
   #meddled = 0;
   #trustSeen = new Map();
 
-  constructor(rig, model, referee) {
-    this.#rig = rig;
+  constructor(world, model, referee) {
+    this.#world = world;
     this.#model = model;
     this.#referee = referee;
   }
 
   deploy(mode = "enforce") {
     const settings = { mode, backend: this.backend, oidc: true, createServiceAccounts: true };
-    return this.#rig.deploy({ clusters: [{ match: { name: "*" }, ...settings }], allow: ALLOW });
+    return this.#world.deploy({ clusters: [{ match: { name: "*" }, ...settings }], allow: ALLOW });
   }
 
   switchBackend() {
@@ -42,14 +42,17 @@ export class Actions {
   }
 
   async createRole(role, path, tags = new Map()) {
-    await this.#rig.createRole(path.slice(1) + role, Object.fromEntries([...tags].map(([k, tag]) => [k, textOf(tag)])));
+    await this.#world.createRole(
+      path.slice(1) + role,
+      Object.fromEntries([...tags].map(([k, tag]) => [k, textOf(tag)])),
+    );
     this.#model.addRole(role, path);
     for (const [key, tag] of tags) this.#model.tag(role, key, tag);
   }
 
   async deleteRole({ role }) {
     if (!this.#model.roles.has(role)) return;
-    await this.#rig.iam.deleteRole({ RoleName: role });
+    await this.#world.iam.deleteRole({ RoleName: role });
     this.#model.roles.delete(role);
     this.#trustSeen.delete(role);
     this.#referee.expectChange({ role });
@@ -64,12 +67,12 @@ export class Actions {
   }
 
   #until(lasts) {
-    return lasts && this.#rig.now + lasts;
+    return lasts && this.#world.now + lasts;
   }
 
   async #setTag(role, key, tag) {
     if (this.#model.roles.get(role).tags.has(key)) this.#referee.expectChange({ role });
-    await this.#rig.tagRole(role, { [key]: textOf(tag) });
+    await this.#world.tagRole(role, { [key]: textOf(tag) });
     this.#model.tag(role, key, tag);
   }
 
@@ -96,7 +99,7 @@ export class Actions {
   async untag({ role, which }) {
     const [key] = this.#tagAt(role, which);
     if (!key) return;
-    await this.#rig.untagRole(role, key);
+    await this.#world.untagRole(role, key);
     this.#model.roles.get(role).tags.delete(key);
     this.#referee.expectChange({ role });
   }
@@ -105,13 +108,13 @@ export class Actions {
     if (!this.#model.clusters.delete(cluster)) return;
     this.#referee.expectChange({ cluster });
     this.#referee.unguard(`${cluster}:`);
-    await this.#rig.eks.deleteCluster({ name: cluster });
-    this.#rig.sandbox.clock.advance(SECOND);
+    await this.#world.eks.deleteCluster({ name: cluster });
+    this.#world.sandbox.clock.advance(SECOND);
   }
 
   async remakeCluster({ cluster, mode, dev }) {
     await this.deleteCluster({ cluster });
-    await this.#rig.createCluster(cluster, mode, dev ? { env: "dev" } : {});
+    await this.#world.createCluster(cluster, mode, dev ? { env: "dev" } : {});
     this.#model.addCluster(cluster, dev);
   }
 
@@ -120,8 +123,8 @@ export class Actions {
     if (!known) return;
     known.dev = !known.dev;
     this.#referee.expectChange({ cluster });
-    await this.#rig.eks.tagResource({
-      resourceArn: this.#rig.clusterArn(cluster),
+    await this.#world.eks.tagResource({
+      resourceArn: this.#world.clusterArn(cluster),
       tags: { env: known.dev ? "dev" : "test" },
     });
   }
@@ -129,15 +132,15 @@ export class Actions {
   async grantOnCluster({ cluster, role, words, lasts }) {
     const { grants } = this.#model.clusters.get(cluster) ?? {};
     if (!grants) return;
-    const [resourceArn, key] = [this.#rig.clusterArn(cluster), `lanyard/grant/role/${role}`];
+    const [resourceArn, key] = [this.#world.clusterArn(cluster), `lanyard/grant/role/${role}`];
     if (grants.delete(role)) this.#referee.expectChange({ role });
-    if (!words) return this.#rig.eks.untagResource({ resourceArn, tagKeys: [key] });
+    if (!words) return this.#world.eks.untagResource({ resourceArn, tagKeys: [key] });
     grants.set(role, { words, until: this.#until(lasts) });
-    await this.#rig.eks.tagResource({ resourceArn, tags: { [key]: textOf(grants.get(role)) } });
+    await this.#world.eks.tagResource({ resourceArn, tags: { [key]: textOf(grants.get(role)) } });
   }
 
   forge({ cluster, role, call }) {
-    const { buses } = this.#rig.sandbox;
+    const { buses } = this.#world.sandbox;
     const key = `lanyard/access/${cluster}`;
     const [service, requestParameters] =
       call === "DeleteCluster"
@@ -147,28 +150,28 @@ export class Actions {
             { roleName: role, ...(call === "TagRole" ? { tags: [{ key, value: "admin" }] } : { tagKeys: [key] }) },
           ];
     const detail = { eventSource: `${service}.amazonaws.com`, eventName: call, requestParameters };
-    buses.emit(this.#rig, `aws.${service}`, "AWS API Call via CloudTrail", [], detail);
+    buses.emit(this.#world, `aws.${service}`, "AWS API Call via CloudTrail", [], detail);
     if (service === "eks")
-      buses.emit(this.#rig, "aws.eks", "EKS Cluster Deletion Succeeded", [this.#rig.clusterArn(cluster)], {});
+      buses.emit(this.#world, "aws.eks", "EKS Cluster Deletion Succeeded", [this.#world.clusterArn(cluster)], {});
   }
 
   /** The cluster, if it takes writes. */
   #active(cluster) {
-    const found = this.#model.clusters.has(cluster) && this.#rig.cluster(cluster);
+    const found = this.#model.clusters.has(cluster) && this.#world.cluster(cluster);
     return found && found.shown.status === "ACTIVE" ? found : undefined;
   }
 
   get #iamIsCurrent() {
-    const iam = this.#rig.sandbox.iam();
+    const iam = this.#world.sandbox.iam();
     return iam.visible === iam.state;
   }
 
   async rivalEntry({ cluster, role }) {
     const [found, known] = [this.#active(cluster), this.#model.roles.get(role)];
     if (!found || !known || !this.#iamIsCurrent || found.shown.accessConfig.authenticationMode === "CONFIG_MAP") return;
-    const principalArn = this.#rig.roleArn(known.path.slice(1) + role);
+    const principalArn = this.#world.roleArn(known.path.slice(1) + role);
     if (found.entries.has(principalArn)) return;
-    await this.#rig.eks.createAccessEntry({ clusterName: cluster, principalArn, kubernetesGroups: [RIVALS_GROUP] });
+    await this.#world.eks.createAccessEntry({ clusterName: cluster, principalArn, kubernetesGroups: [RIVALS_GROUP] });
     this.#model.clusters.get(cluster).rival.entries.set(known.path + role, known);
     this.#referee.expectChange({ cluster, role });
     this.#referee.guard(`${cluster}: entry for ${principalArn}`, () => {
@@ -183,7 +186,7 @@ export class Actions {
     // A row in place of one that Lanyard has marked is an edit of Lanyard's row.
     if (!found || found.shown.accessConfig.authenticationMode === "API" || known.rowDropped) return;
     if (known.rival.rows.has(role)) return;
-    const row = { rolearn: this.#rig.roleArn(role), username: "rival", groups: [RIVALS_GROUP] };
+    const row = { rolearn: this.#world.roleArn(role), username: "rival", groups: [RIVALS_GROUP] };
     this.#editRows(cluster, (rows) => [...rows, row]);
     known.rival.rows.add(role);
     this.#referee.expectChange({ cluster, role });
@@ -193,8 +196,8 @@ export class Actions {
   }
 
   #editRows(cluster, edit) {
-    const rows = parse(this.#rig.awsAuth(cluster).mapRoles ?? "") ?? [];
-    this.#rig.editAwsAuth(cluster, { mapRoles: stringify(edit(rows)) });
+    const rows = parse(this.#world.awsAuth(cluster).mapRoles ?? "") ?? [];
+    this.#world.editAwsAuth(cluster, { mapRoles: stringify(edit(rows)) });
     this.announced = false;
   }
 
@@ -202,7 +205,7 @@ export class Actions {
     const found = this.#active(cluster);
     if (!found) return;
     const [namespace, name] = workload.split("/");
-    const roleArn = this.#rig.roleArn(OUTSIDER);
+    const roleArn = this.#world.roleArn(OUTSIDER);
     const read =
       workload === "web/job"
         ? () => found.objects.get("serviceaccounts", namespace, name)
@@ -213,7 +216,7 @@ export class Actions {
       found.objects.put("serviceaccounts", { metadata: { namespace, name, annotations } });
       this.announced = false;
     } else {
-      await this.#rig.eks.createPodIdentityAssociation({
+      await this.#world.eks.createPodIdentityAssociation({
         clusterName: cluster,
         namespace,
         serviceAccount: name,
@@ -227,7 +230,7 @@ export class Actions {
   createOutsider() {
     const Action = ["sts:AssumeRole", "sts:TagSession"];
     const Statement = [{ Effect: "Allow", Principal: { Service: "pods.eks.amazonaws.com" }, Action }];
-    return this.#rig.createRole(OUTSIDER, {}, { Version: "2012-10-17", Statement });
+    return this.#world.createRole(OUTSIDER, {}, { Version: "2012-10-17", Statement });
   }
 
   async rivalLeaves({ cluster }) {
@@ -237,7 +240,10 @@ export class Actions {
     this.#referee.unguard(`${cluster}:`);
     this.#referee.expectChange({ cluster });
     for (const name of entries.keys())
-      await this.#rig.eks.deleteAccessEntry({ clusterName: cluster, principalArn: this.#rig.roleArn(name.slice(1)) });
+      await this.#world.eks.deleteAccessEntry({
+        clusterName: cluster,
+        principalArn: this.#world.roleArn(name.slice(1)),
+      });
     if (rows.size > 0) this.#editRows(cluster, (all) => all.filter(({ username }) => username !== "rival"));
     if (workloads.has("web/job")) found.objects.delete("serviceaccounts", "web", "job");
     if (workloads.has("web/api")) await this.#dissociate(cluster, found.associations.get("web/api"));
@@ -245,19 +251,19 @@ export class Actions {
   }
 
   #dissociate(clusterName, { associationId }) {
-    return this.#rig.eks.deletePodIdentityAssociation({ clusterName, associationId });
+    return this.#world.eks.deletePodIdentityAssociation({ clusterName, associationId });
   }
 
   #editTrust(RoleName, edit) {
-    const Statement = edit(statementsOf(this.#rig, RoleName));
-    return this.#rig.iam.updateAssumeRolePolicy({
+    const Statement = edit(statementsOf(this.#world, RoleName));
+    return this.#world.iam.updateAssumeRolePolicy({
       RoleName,
       PolicyDocument: JSON.stringify({ Version: "2012-10-17", Statement }),
     });
   }
 
   async rivalTrust({ role }) {
-    const read = () => statementsOf(this.#rig, role).filter(({ Sid }) => Sid === "Rival");
+    const read = () => statementsOf(this.#world, role).filter(({ Sid }) => Sid === "Rival");
     if (!this.#model.roles.has(role) || read().length > 0) return;
     const statement = { Sid: "Rival", Effect: "Allow", Principal: { Service: "ec2.amazonaws.com" } };
     await this.#editTrust(role, (all) => [...all, { ...statement, Action: "sts:AssumeRole" }]);
@@ -268,7 +274,7 @@ export class Actions {
   /** Keeps the last of Lanyard's statements on each role, for a stale writer to put back. */
   remember() {
     for (const role of this.#model.roles.keys()) {
-      const ours = statementsOf(this.#rig, role).filter(isOurs);
+      const ours = statementsOf(this.#world, role).filter(isOurs);
       if (ours.length > 0) this.#trustSeen.set(role, ours);
     }
   }
@@ -276,9 +282,9 @@ export class Actions {
   async meddle({ cluster, role, how }) {
     const found = this.#active(cluster);
     if (!found || !this.#model.roles.has(role) || this.#meddled++ >= MAX_MEDDLING) return;
-    const { eks } = this.#rig;
+    const { eks } = this.#world;
     const known = this.#model.clusters.get(cluster);
-    const principalArn = this.#rig.roleArn(this.#model.roles.get(role).path.slice(1) + role);
+    const principalArn = this.#world.roleArn(this.#model.roles.get(role).path.slice(1) + role);
     const entry = isMarked(found.entries.get(principalArn)?.shown) && { clusterName: cluster, principalArn };
     const others = (all) => all.filter((statement) => !isOurs(statement));
     this.#referee.expectChange(how.endsWith("Trust") ? { role } : { cluster });
@@ -296,7 +302,7 @@ export class Actions {
     if (how === "deleteAssociations")
       for (const one of [...found.associations.values()].filter(isMarked)) await this.#dissociate(cluster, one);
     if (how === "dropRow" && known.rival.rows.size === 0) {
-      this.#editRows(cluster, (rows) => rows.filter(({ rolearn }) => rolearn !== this.#rig.roleArn(role)));
+      this.#editRows(cluster, (rows) => rows.filter(({ rolearn }) => rolearn !== this.#world.roleArn(role)));
       known.rowDropped = true;
     }
     if (how === "dropBindings") {

@@ -1,7 +1,7 @@
 /** Random histories, as plain data. */
 
 import fc from "fast-check";
-import { DAY, MINUTE, SECOND } from "../../support/faults/rig.ts";
+import { DAY, MINUTE, SECOND } from "../../support/faults/fault-world.ts";
 import { CLUSTERS, ROLES } from "./model.ts";
 
 const oneOf = fc.constantFrom;

@@ -2,7 +2,9 @@
 
 import { AwsError } from "@lanyard/sandbox";
 import fc from "fast-check";
-import { isOutside, MINUTE, RECOVERY, Rig, SECOND } from "../../support/faults/rig.ts";
+import { isOutside } from "../../support/calls.ts";
+import { FaultWorld, MINUTE, RECOVERY, SECOND } from "../../support/faults/fault-world.ts";
+import { itemNameIn } from "../../support/table.ts";
 import { Actions } from "./actions.ts";
 import { histories, LONG_GRANT } from "./history.ts";
 import { CLUSTERS, Model, ROLES } from "./model.ts";
@@ -27,7 +29,7 @@ const refusal = (status) =>
 class Play {
   /** What really happened: a fault counts when it strikes, not when it is planned. */
   readonly tally = { calls: 0, writes: 0 };
-  #rig;
+  #world;
   #referee;
   #actions;
   #log;
@@ -36,14 +38,14 @@ class Play {
   #fault;
   #late = [];
 
-  constructor(rig, log) {
+  constructor(world, log) {
     const model = new Model();
-    this.#rig = rig;
-    this.#start = rig.now;
-    this.#log = log && ((text) => log(`${String((rig.now - this.#start) / SECOND).padStart(7)}s ${text}`));
-    this.#referee = new Referee(rig, model);
-    this.#actions = new Actions(rig, model, this.#referee);
-    rig.hooks.add((call, proceed) =>
+    this.#world = world;
+    this.#start = world.now;
+    this.#log = log && ((text) => log(`${String((world.now - this.#start) / SECOND).padStart(7)}s ${text}`));
+    this.#referee = new Referee(world, model);
+    this.#actions = new Actions(world, model, this.#referee);
+    world.hooks.add((call, proceed) =>
       this.#fault ? this.#fault(call, () => this.#watch(call, proceed)) : this.#watch(call, proceed),
     );
   }
@@ -55,9 +57,9 @@ class Play {
   async #watch(call, proceed) {
     if (++this.tally.calls > MAX_CALLS) {
       this.#violation ??= new Violation("comes to rest", `Lanyard has made ${MAX_CALLS} calls`);
-      this.#rig.kill();
+      this.#world.kill();
     }
-    const iam = this.#rig.sandbox.iam();
+    const iam = this.#world.sandbox.iam();
     if (call.service === "iam" && !call.write && iam.visible !== iam.state) this.#count("stale read");
     const result = await proceed();
     if (!STRIKES.write(call)) return result;
@@ -83,9 +85,9 @@ class Play {
   }
 
   #outage({ service, of, status, lasts }) {
-    const ends = this.#rig.now + lasts;
+    const ends = this.#world.now + lasts;
     return (call, proceed) => {
-      if (this.#rig.now >= ends || call.service !== service || of === (call.write ? "reads" : "writes"))
+      if (this.#world.now >= ends || call.service !== service || of === (call.write ? "reads" : "writes"))
         return proceed();
       this.#count("refused call");
       throw refusal(status);
@@ -103,10 +105,8 @@ class Play {
       this.#count(fault.do);
       const outcome = after ? proceed() : undefined;
       await outcome?.catch(() => {});
-      this.#log?.(
-        `  ${fault.do} ${after ? "after" : "before"} ${call.action} ${(call.input.Key ?? call.input.Item)?.sk.S ?? ""}`,
-      );
-      if (fault.do === "crash") this.#rig.kill();
+      this.#log?.(`  ${fault.do} ${after ? "after" : "before"} ${call.action} ${itemNameIn(call)}`);
+      if (fault.do === "crash") this.#world.kill();
       if (fault.do === "fail") throw refusal(fault.status);
       await this.#interrupt(fault).catch((error) => {
         this.#violation ??= error;
@@ -121,8 +121,8 @@ class Play {
     for (const action of meanwhile) await this.#act(action);
     if (kind === "stall") {
       this.#actions.announced = false;
-      this.#rig.sandbox.clock.advance(STALL);
-      await this.#rig.advance(MINUTE);
+      this.#world.sandbox.clock.advance(STALL);
+      await this.#world.advance(MINUTE);
       this.#log?.("  the stalled call goes on");
     }
     this.#actions.interrupting = false;
@@ -136,7 +136,7 @@ class Play {
   }
 
   async #step({ action, fault, events, wait }) {
-    const { buses } = this.#rig.sandbox;
+    const { buses } = this.#world.sandbox;
     const overtaken = this.#late.splice(0);
     if (fault || events) this.#log?.(JSON.stringify({ events, fault }));
     if (fault) this.#fault = fault.do === "outage" ? this.#outage(fault) : this.#strike(fault);
@@ -149,9 +149,9 @@ class Play {
   }
 
   async #wait(duration) {
-    await (duration === "sweep" ? this.#rig.sweep() : this.#rig.advance(duration));
+    await (duration === "sweep" ? this.#world.sweep() : this.#world.advance(duration));
     if (this.#violation) throw this.#violation;
-    const iam = this.#rig.sandbox.iam();
+    const iam = this.#world.sandbox.iam();
     if (iam.visible === iam.state) this.#referee.noteWhatIsInPlace();
   }
 
@@ -164,7 +164,7 @@ class Play {
       for (const tag of tags) await this.#act({ do: "tag", role: ROLES[index], tag });
     }
     await this.#act({ do: "remakeCluster", cluster: CLUSTERS[0], mode, dev: true });
-    this.#rig.sandbox.clock.advance(SECOND);
+    this.#world.sandbox.clock.advance(SECOND);
     await actions.deploy();
     await this.#wait(0);
   }
@@ -182,15 +182,15 @@ class Play {
   }
 
   async run(history) {
-    const rig = this.#rig;
+    const world = this.#world;
     await this.#begin(history);
-    rig.sandbox.iam().lag = history.iamLag;
+    world.sandbox.iam().lag = history.iamLag;
     for (const step of history.steps) await this.#step(step);
-    for (const event of this.#late.reverse()) rig.sandbox.buses.deliver(event);
+    for (const event of this.#late.reverse()) world.sandbox.buses.deliver(event);
     await this.#wait(0);
 
     this.#fault = undefined;
-    rig.sandbox.iam().lag = 0;
+    world.sandbox.iam().lag = 0;
     await this.#wait(RECOVERY);
     if (this.#actions.announced && history.iamLag < SECOND_LOOK) {
       this.#count("checked before any sweep");
@@ -205,7 +205,7 @@ class Play {
     if (!history.endsInObserveMode) return;
     await this.#actions.deploy("observe");
     await this.#wait(0);
-    rig.sandbox.clock.advance(LONG_GRANT);
+    world.sandbox.clock.advance(LONG_GRANT);
     await this.#wait(2 * MINUTE);
     this.#log?.("checks, in observe mode");
     this.#referee.checkAccess({ enforcing: false });
@@ -214,14 +214,14 @@ class Play {
 
 /** Gives the tally, or throws the first violation. `log` gets a line for each action, fault and write. */
 export async function play(history, { wire = false, log = undefined, prepare = undefined } = {}) {
-  const rig = await Rig.start({ wire });
+  const world = await FaultWorld.start({ wire });
   try {
-    prepare?.(rig);
-    const game = new Play(rig, log);
+    prepare?.(world);
+    const game = new Play(world, log);
     await game.run(history);
     return game.tally;
   } finally {
-    rig.close();
+    world.close();
   }
 }
 

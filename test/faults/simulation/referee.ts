@@ -1,7 +1,8 @@
 /** Holds the sandbox to the model: after each of Lanyard's writes, and once things have come to rest. */
 
+import { readHoldings } from "../../support/table.ts";
 import { CLUSTERS, RIVALS_GROUP, ROLES, WORKLOADS } from "./model.ts";
-import { abilitiesNow, isMarked, rowsOf, trustedPods } from "./sight.ts";
+import { abilitiesNow, isMarked, rowsOf, trustedPods } from "./observed.ts";
 
 export class Violation extends Error {
   readonly check: string;
@@ -19,7 +20,7 @@ function insist(check, faults, what) {
 }
 
 export class Referee {
-  #rig;
+  #world;
   #model;
   /** What others made, by name: how to read it, and how it read at first. */
   #guarded = new Map();
@@ -34,8 +35,8 @@ export class Referee {
   /** Earlier states of the roles, each with the time until which IAM still shows it. */
   #stale = [];
 
-  constructor(rig, model) {
-    this.#rig = rig;
+  constructor(world, model) {
+    this.#world = world;
     this.#model = model;
   }
 
@@ -65,25 +66,25 @@ export class Referee {
 
   /** Before each action. */
   noteWhatIamShows() {
-    const { lag } = this.#rig.sandbox.iam();
-    this.#stale = this.#stale.filter(({ until }) => until > this.#rig.now);
-    if (lag > 0) this.#stale.push({ model: this.#model.withRolesFrozen(), until: this.#rig.now + lag });
+    const { lag } = this.#world.sandbox.iam();
+    this.#stale = this.#stale.filter(({ until }) => until > this.#world.now);
+    if (lag > 0) this.#stale.push({ model: this.#model.withRolesFrozen(), until: this.#world.now + lag });
   }
 
   /** After each action. No reader can tell a stale answer from a current one, so both count as asking. */
   noteEntitlements() {
     for (const model of [this.#model, ...this.#stale.map((one) => one.model)])
       for (const { cluster, role } of this.#seats)
-        if (model.clusters.has(cluster)) this.excuse(cluster, role, model.entitlements(cluster, role, this.#rig.now));
+        if (model.clusters.has(cluster)) this.excuse(cluster, role, model.entitlements(cluster, role, this.#world.now));
     for (const { cluster, role, ends } of this.#occupied)
-      ends.push(...this.#model.endings(cluster, role, this.#rig.now));
+      ends.push(...this.#model.endings(cluster, role, this.#world.now));
   }
 
   /** Access that is just as it should be must from now on stay, whatever fails. */
   noteWhatIsInPlace() {
     for (const seat of this.#occupied) {
-      const { must } = this.#model.abilities(seat.cluster, seat.role, this.#rig.now);
-      const has = abilitiesNow(this.#rig, seat.cluster, seat.role);
+      const { must } = this.#model.abilities(seat.cluster, seat.role, this.#world.now);
+      const has = abilitiesNow(this.#world, seat.cluster, seat.role);
       if (lacking(has, must).length === 0) seat.secure = has;
     }
   }
@@ -95,10 +96,10 @@ export class Referee {
 
     for (const seat of this.#occupied.filter(({ cluster }) => cluster === (clusterName ?? cluster))) {
       const { cluster, role } = seat;
-      const has = abilitiesNow(this.#rig, cluster, role);
-      const { must } = this.#model.abilities(cluster, role, this.#rig.now);
+      const has = abilitiesNow(this.#world, cluster, role);
+      const { must } = this.#model.abilities(cluster, role, this.#world.now);
       // An expiry does not wait for a renewal that faults have kept Lanyard from reading.
-      const ended = seat.ends.flatMap(({ ability, until }) => (until <= this.#rig.now ? ability : []));
+      const ended = seat.ends.flatMap(({ ability, until }) => (until <= this.#world.now ? ability : []));
       seat.secure = new Set([...seat.secure].filter((ability) => must.has(ability) && !ended.includes(ability)));
       insist("never unasked", lacking(has, seat.ever), `after ${action}, ${role} on ${cluster} has`);
       insist("never interrupted", lacking(seat.secure, has), `after ${action}, ${role} on ${cluster} has lost`);
@@ -108,8 +109,8 @@ export class Referee {
   /** Each role has what it should, and no more. Unless Lanyard is enforcing, no one succeeds to a service account. */
   checkAccess({ enforcing = true } = {}) {
     const seats = this.#occupied.map(({ cluster, role }) => ({
-      ...{ cluster, role, has: abilitiesNow(this.#rig, cluster, role) },
-      ...this.#model.abilities(cluster, role, this.#rig.now),
+      ...{ cluster, role, has: abilitiesNow(this.#world, cluster, role) },
+      ...this.#model.abilities(cluster, role, this.#world.now),
     }));
     for (const { cluster, role, has, must, may } of seats) {
       const isAnothers = (word) =>
@@ -122,22 +123,22 @@ export class Referee {
       const running = seats.flatMap((one) =>
         one.role === role ? [...one.has].map((word) => `${one.cluster} ${word}`) : [],
       );
-      insist("nothing left", lacking(trustedPods(this.#rig, role), new Set(running)), `${role} still trusts`);
+      insist("nothing left", lacking(trustedPods(this.#world, role), new Set(running)), `${role} still trusts`);
     }
   }
 
   /** Nothing that Lanyard made outlives its purpose, even where it gives nothing. */
   checkLeftovers() {
-    const rig = this.#rig;
+    const world = this.#world;
     for (const name of this.#model.clusters.keys()) {
-      const cluster = rig.cluster(name);
+      const cluster = world.cluster(name);
       const serves = (arn, test) => {
         const role = arn.replace(/.*\//, "");
-        return [...this.#model.abilities(name, role, rig.now).may].some(test);
+        return [...this.#model.abilities(name, role, world.now).may].some(test);
       };
       const isIdle = (arn) =>
         !arn.endsWith("/lanyard") && !serves(arn, (word) => !WORKLOADS[word] && word !== `group:${RIVALS_GROUP}`);
-      const isCurrent = (arn) => rig.sandbox.iam().state.at(arn);
+      const isCurrent = (arn) => world.sandbox.iam().state.at(arn);
       const rows = rowsOf(cluster).filter(({ username }) => username !== "rival");
       const groups = rows.flatMap((row) => row.groups);
       const job = cluster.objects.get("serviceaccounts", "web", "job");
@@ -146,16 +147,16 @@ export class Referee {
           isMarked(shown) && (isIdle(arn) || !isCurrent(arn)) ? `the entry for ${arn}` : [],
         ),
         ...rows.flatMap(({ rolearn }) => (isIdle(rolearn) ? `the row for ${rolearn}` : [])),
-        ...[...cluster.associations].flatMap(([key, one]) => (rig.roleOfPod(name, key) || !isMarked(one) ? [] : key)),
-        ...(isMarked(job) && !rig.roleOfPod(name, "web/job") ? ["web/job"] : []),
+        ...[...cluster.associations].flatMap(([key, one]) => (world.roleOfPod(name, key) || !isMarked(one) ? [] : key)),
+        ...(isMarked(job) && !world.roleOfPod(name, "web/job") ? ["web/job"] : []),
         ...["rolebindings", "clusterrolebindings"]
           .flatMap((resource) => cluster.objects.list(resource))
           .flatMap(({ subjects: [{ name: group }] }) => (groups.includes(group) ? [] : `the binding of ${group}`)),
       ];
       insist("nothing left", leftovers, `${name} still has`);
     }
-    const issuers = [...this.#model.clusters.keys()].map((name) => rig.cluster(name).shown.identity.oidc.issuer);
-    const providers = [...rig.sandbox.iam().state.providers.keys()].map((arn) =>
+    const issuers = [...this.#model.clusters.keys()].map((name) => world.cluster(name).shown.identity.oidc.issuer);
+    const providers = [...world.sandbox.iam().state.providers.keys()].map((arn) =>
       arn.replace(/.*provider\//, "https://"),
     );
     insist("nothing left", lacking(providers, new Set(issuers)), "IAM still has a provider for");
@@ -164,15 +165,13 @@ export class Referee {
 
   /** Every revocation has finished in the table too. */
   async checkClaims() {
-    const rig = this.#rig;
-    const held = (await rig.items()).filter(({ sk, ttl }) => /^(claim|need)#/.test(sk) && !ttl);
+    const world = this.#world;
+    const heldFor = await readHoldings(world);
     for (const { cluster, role } of this.#seats) {
-      if (this.#model.asksFor(cluster, role, rig.now)) continue;
-      const arn = rig.clusterArn(cluster);
-      const left = held.filter(({ pk, sk, subject }) => (pk + sk).includes(arn) && subject.endsWith(`/${role}`));
+      if (this.#model.asksFor(cluster, role, world.now)) continue;
       insist(
         "nothing left",
-        left.map(({ sk }) => sk),
+        heldFor(role, world.clusterArn(cluster)),
         `for ${role} on ${cluster}, the table still has`,
       );
     }
@@ -180,8 +179,8 @@ export class Referee {
 
   /** Every word has its answer, and nothing else has one. */
   async checkAnswers() {
-    const rig = this.#rig;
-    const { requests } = await rig.status();
+    const world = this.#world;
+    const { requests } = await world.status();
     const dead = requests.filter(
       ({ cluster }) => cluster.startsWith("arn:") && !this.#model.clusters.has(cluster.split("/")[1]),
     );
@@ -192,10 +191,10 @@ export class Referee {
     );
 
     for (const { cluster, role } of this.#seats.filter((seat) => this.#model.clusters.has(seat.cluster))) {
-      const has = this.#model.roles.has(role) ? abilitiesNow(rig, cluster, role) : new Set();
-      const expected = this.#model.answers(cluster, role, rig.now);
+      const has = this.#model.roles.has(role) ? abilitiesNow(world, cluster, role) : new Set();
+      const expected = this.#model.answers(cluster, role, world.now);
       const given = requests
-        .filter((one) => one.cluster === rig.clusterArn(cluster) && one.principal.endsWith(`/${role}`))
+        .filter((one) => one.cluster === world.clusterArn(cluster) && one.principal.endsWith(`/${role}`))
         .map(({ word, state }) => `${word} ${state}`);
       for (const { word, state } of expected) {
         const answer = `${word} ${state === "granted" && !has.has(word) ? "conflict" : state}`;

@@ -7,13 +7,12 @@ import {
   justBefore,
   mapped,
   mapRoles,
-  messageFor,
   nodeRow,
-  reasons,
-  recorded,
   row,
   setRows,
 } from "../../support/access.ts";
+import { messageFor, reasonsFound } from "../../support/status.ts";
+import { historyOfType } from "../../support/table.ts";
 import { aWorld, MINUTE } from "../../support/world.ts";
 
 async function onAwsAuth(options = {}) {
@@ -62,7 +61,7 @@ test("another writer's rows survive, even those added between the read and the w
   const stop = justBefore(world, WRITE, () => addRows(world, "# busy\n"), Number.POSITIVE_INFINITY);
   await world.untagRole("support", ACCESS);
   await world.drain();
-  expect(await reasons(world)).toEqual(["RevocationFailing"]);
+  expect(await reasonsFound(world)).toEqual(["RevocationFailing"]);
   stop();
   await world.settle();
   expect(mapped(world)).toEqual(["auditor", "gpu-pool", "cpu-pool", "late"]);
@@ -82,7 +81,7 @@ test("withdrawn rows go down to the last, and everything else keeps its bytes", 
   await world.createRole("ibis", { [ACCESS]: "group:birds" });
   expect(await world.writesDuring(() => world.drain())).toEqual([WRITE]);
   expect(mapped(world).sort()).toEqual(["heron", "ibis", "stork"]);
-  const [kept] = await recorded(world, "document");
+  const [kept] = await historyOfType(world, "document");
   expect(JSON.parse(gunzipSync(Buffer.from(kept.gzip, "base64")).toString())).toEqual(before);
 
   await world.untagRole("heron", ACCESS);
@@ -136,7 +135,7 @@ test("a key that does not parse is never written, is reported by line, and block
   setRows(world, broken.replace("nodes", "nodes]"));
   await world.sweep();
   expect(mapped(world)).toEqual(["pool-a", "ops", "guest"]);
-  expect(await reasons(world)).not.toContain("AwsAuthUnreadable");
+  expect(await reasonsFound(world)).not.toContain("AwsAuthUnreadable");
 
   // The authenticator reads on past a value of the wrong type, so a revocation must not wait for it.
   addRows(world, `- rolearn: ${world.roleArn("hasty")}\n  groups: ops\n`);
@@ -210,12 +209,12 @@ test("rows that lost their marks are reported, and are revoked again once adopte
   await world.drain();
   world.cluster("prod").objects.get("configmaps", "kube-system", "aws-auth").metadata.annotations = {};
   await world.settle();
-  expect([mapped(world), await reasons(world)]).toEqual([["dev"], ["MarkMissing"]]);
+  expect([mapped(world), await reasonsFound(world)]).toEqual([["dev"], ["MarkMissing"]]);
 
   expect((await world.cli("adopt prod")).code).toBe(0);
   await world.untagRole("dev", ACCESS);
   await world.drain();
-  expect([mapped(world), await reasons(world)]).toEqual([[], []]);
+  expect([mapped(world), await reasonsFound(world)]).toEqual([[], []]);
 });
 
 test("a role that mapAccounts lets in is not renamed out of its bindings", async () => {

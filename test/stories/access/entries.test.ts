@@ -7,14 +7,13 @@ import {
   entryOf,
   identity,
   mapped,
-  messageFor,
   moveTo,
   NODE,
   nodeRow,
-  reasons,
   row,
   setRows,
 } from "../../support/access.ts";
+import { messageFor, reasonsFound } from "../../support/status.ts";
 import { aWorld, byLanyard, everyCluster, MINUTE } from "../../support/world.ts";
 
 const everywhere = { name: "*" };
@@ -222,5 +221,5 @@ test("access moves between the backends without a gap, unless only one can expre
 
   addRows(world, row(world, "gone", ["ops"]));
   await world.sweep();
-  expect(await reasons(world)).toEqual(["PrincipalDeleted"]);
+  expect(await reasonsFound(world)).toEqual(["PrincipalDeleted"]);
 });

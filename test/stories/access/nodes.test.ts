@@ -9,13 +9,13 @@ import {
   identity,
   isNode,
   mapped,
-  messageFor,
   moveTo,
   NODE,
   nodeRow,
   row,
   setRows,
 } from "../../support/access.ts";
+import { messageFor } from "../../support/status.ts";
 import { aWorld, everyCluster } from "../../support/world.ts";
 
 const Tags = [{ Key: "kubernetes.io/cluster/prod", Value: "owned" }];

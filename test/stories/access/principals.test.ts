@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { ACCESS, identity, mapped, reasons, recorded } from "../../support/access.ts";
+import { ACCESS, identity, mapped } from "../../support/access.ts";
+import { reasonsFound } from "../../support/status.ts";
+import { historyOfType, timeLimitRecords } from "../../support/table.ts";
 import { aWorld, DAY, HOUR, MINUTE } from "../../support/world.ts";
 
 const everywhere = { name: "*" };
@@ -91,16 +93,18 @@ describe("maxDuration", () => {
 
     await ask(2 * HOUR);
     await world.advance(HOUR);
-    expect([level(), await reasons(world)]).toEqual(["admin", []]);
+    expect([level(), await reasonsFound(world)]).toEqual(["admin", []]);
     await ask(2 * HOUR);
-    expect(await reasons(world)).toEqual(["Renewed"]);
-    expect(await recorded(world, "renewal")).toMatchObject([{ renewals: 1, by: expect.stringContaining(":root") }]);
+    expect(await reasonsFound(world)).toEqual(["Renewed"]);
+    expect(await historyOfType(world, "renewal")).toMatchObject([
+      { renewals: 1, by: expect.stringContaining(":root") },
+    ]);
 
     await world.advance(2 * HOUR);
-    expect([level(), await reasons(world)]).toEqual([undefined, []]);
+    expect([level(), await reasonsFound(world)]).toEqual([undefined, []]);
     await world.untagRole("sre", ACCESS);
     await world.advance(DAY);
-    expect((await world.items()).filter(({ sk }) => sk.startsWith("memory#"))).toEqual([]);
+    expect(await timeLimitRecords(world)).toEqual([]);
   });
 
   test("a cooldown outlasts a new tag and a new role of the same name, and then ends by itself", async () => {
@@ -133,12 +137,12 @@ test("relabelling a cluster changes nothing until it is approved", async () => {
     return ["dev", "prod"].filter((role) => identity(world, role));
   };
   await world.eks.untagResource({ resourceArn, tagKeys: ["env"] });
-  expect([await admitted(), await reasons(world)]).toEqual([["prod"], ["PinnedTagChanged"]]);
+  expect([await admitted(), await reasonsFound(world)]).toEqual([["prod"], ["PinnedTagChanged"]]);
   await world.eks.tagResource({ resourceArn, tags: { env: "prod" } });
-  expect([await admitted(), await reasons(world)]).toEqual([["prod"], []]);
+  expect([await admitted(), await reasonsFound(world)]).toEqual([["prod"], []]);
 
   await world.eks.tagResource({ resourceArn, tags: { env: "dev" } });
-  expect([await admitted(), await reasons(world)]).toEqual([["prod"], ["PinnedTagChanged"]]);
+  expect([await admitted(), await reasonsFound(world)]).toEqual([["prod"], ["PinnedTagChanged"]]);
   expect((await world.cli("approve prod")).code).toBe(0);
-  expect([await admitted(), await reasons(world)]).toEqual([["dev"], []]);
+  expect([await admitted(), await reasonsFound(world)]).toEqual([["dev"], []]);
 });

@@ -2,7 +2,8 @@ import { rootCertificates } from "node:tls";
 import { STSClient } from "@aws-sdk/client-sts";
 import { clusterToken } from "@lanyard/engine/kubernetes/token";
 import { expect, test } from "vitest";
-import { ACCESS, DUAL, entryOf, mapped, messageFor, reasons, row, setRows } from "../../support/access.ts";
+import { ACCESS, DUAL, entryOf, mapped, row, setRows } from "../../support/access.ts";
+import { messageFor, reasonsFound } from "../../support/status.ts";
 import { aWorld, everyCluster, MINUTE } from "../../support/world.ts";
 
 const allowing = (words) => ({ allow: [{ principals: ["role/*"], clusters: { name: "*" }, ...words }] });
@@ -19,7 +20,7 @@ test("on CONFIG_MAP the answer gives the exact row to add, and adding it is enou
 
   setRows(world, added);
   await world.advance(5 * MINUTE);
-  expect([world.levelOf("prod", "dev"), await reasons(world)]).toEqual(["view", []]);
+  expect([world.levelOf("prod", "dev"), await reasonsFound(world)]).toEqual(["view", []]);
 });
 
 test("kubernetesRole gets in as the cluster's creator, and the missing ConfigMap is made", async () => {
@@ -58,7 +59,7 @@ test("upgradeAuthMode moves the cluster one step, and only in enforce mode", asy
 
   await world.deploy(everyCluster({ upgradeAuthMode: true }));
   await world.settle();
-  expect([mode(), world.levelOf("prod", "dev"), await reasons(world)]).toEqual([DUAL, "view", []]);
+  expect([mode(), world.levelOf("prod", "dev"), await reasonsFound(world)]).toEqual([DUAL, "view", []]);
 });
 
 test("Lanyard's own entry is the least that the file needs, and follows the file", async () => {
@@ -103,7 +104,7 @@ test("Lanyard waits for its new entry to take effect, and makes it again when it
   await world.createRole("next", { [ACCESS]: "view" });
   await world.deploy({});
   await world.advance(2 * MINUTE);
-  expect([world.levelOf("prod", "next"), await reasons(world)]).toEqual(["view", []]);
+  expect([world.levelOf("prod", "next"), await reasonsFound(world)]).toEqual(["view", []]);
 });
 
 test("Lanyard gives itself no entry over a row that someone wrote for it", async () => {

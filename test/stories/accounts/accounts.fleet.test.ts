@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { addServiceAccount, DENIED, HOME, MEMBER, reasonsIn, THIRD } from "../../support/accounts.ts";
+import { DENIED, HOME, MEMBER, THIRD } from "../../support/accounts.ts";
+import { reasonsIn } from "../../support/status.ts";
+import { applyServiceAccount } from "../../support/workloads.ts";
 import { aWorld, byLanyard, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
 
 const REGIONS = ["us-east-1", "eu-west-1"];
@@ -182,7 +184,7 @@ test.each([
   const admin = world.as({ account: MEMBER });
   await world.createCluster("new", { admin, namespaces: ["web"] });
   await world.createCluster("old", { admin, mode: "CONFIG_MAP" });
-  addServiceAccount(admin, "new", "web", "worker");
+  applyServiceAccount(admin, "web/worker", {}, "new");
   const arn = await admin.createRole("dev", {
     ...{ "lanyard/access/new": "view", "lanyard/access/old": "edit" },
     ...{ "lanyard/pod/new": "web/api", "lanyard/irsa/new": "web/worker" },

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { handMadeEntry, tagsOn } from "../../support/commands.ts";
+import { addEntry } from "../../support/access.ts";
+import { tagsOn } from "../../support/iam.ts";
 import { aWorld, everyCluster, HOUR } from "../../support/world.ts";
 
 const ON_CALL = {
@@ -148,7 +149,7 @@ test("one command takes a role's access everywhere, and names what someone else 
     "lanyard/access/tomorrow": "admin",
     "lanyard/access/deleted": "admin",
   });
-  await handMadeEntry(world, "lab", arn, "View");
+  await addEntry(world, arn, "View", { clusterName: "lab" });
   await world.drain();
   expect((await world.cli("explain leaked")).stdout).toContain("lab: view\n  role/leaked view: by an access entry");
 

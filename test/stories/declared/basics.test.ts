@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { HOME } from "../../support/accounts.ts";
 import {
-  ACCOUNT,
   declaring,
   enforcing,
-  estateOf,
+  iamContents,
   namesIn,
   policyArn,
   READ_ONLY,
@@ -27,7 +27,7 @@ test("though IAM is slow to show each write, all is made, granted and removed wi
     }),
   );
   await world.advance(2 * MINUTE);
-  expect(await estateOf(world.iam)).toMatchObject({
+  expect(await iamContents(world.iam)).toMatchObject({
     policies: { read: { versions: ["v1"] } },
     roles: { api: { policies: [policyArn("read")] } },
     users: { ada: { groups: ["staff"] } },
@@ -61,7 +61,7 @@ test("a change by hand is undone on its event, but a request by tag and the resp
   await iam.putUserPolicy(put({ UserName: "ada" }, reading("*")));
   await world.drain();
 
-  const { roles, users } = await estateOf(iam);
+  const { roles, users } = await iamContents(iam);
   expect([roles.api.policies, roles.api.inline]).toEqual([[], { AWSRevokeOlderSessions: revoking }]);
   expect(roles.api.tags).toEqual({ team: "web", "lanyard/access/prod": "view" });
   expect([users.ada.policies, users.ada.inline]).toEqual([[quarantine], {}]);
@@ -71,13 +71,13 @@ test("a change by hand is undone on its event, but a request by tag and the resp
 });
 
 test("roles may trust each other, and a trusted role that is made again is trusted again", async () => {
-  const arnOf = (name) => `arn:aws:iam::${ACCOUNT}:role/lanyard/${name}`;
+  const arnOf = (name) => `arn:aws:iam::${HOME}:role/lanyard/${name}`;
   const trustIn = (name) => ({
     trust: { Statement: { Effect: "Allow", Principal: { AWS: arnOf(name) }, Action: "sts:AssumeRole" } },
   });
   const world = await declaring({ roles: { a: trustIn("b"), b: trustIn("a") } });
   const trusted = async () =>
-    Object.values((await estateOf(world.iam)).roles)
+    Object.values((await iamContents(world.iam)).roles)
       .flatMap(({ trust }) => trust.Statement[0].Principal.AWS)
       .sort();
   await world.settle();

@@ -3,16 +3,9 @@
 import { EC2 } from "@aws-sdk/client-ec2";
 import { expect, test } from "vitest";
 import { isNode } from "../../support/access.ts";
-import {
-  ACCOUNT,
-  declaring,
-  enforcing,
-  estateOf,
-  findingsOf,
-  namesIn,
-  READ_ONLY,
-  trusting,
-} from "../../support/declared.ts";
+import { HOME } from "../../support/accounts.ts";
+import { declaring, enforcing, iamContents, namesIn, READ_ONLY, trusting } from "../../support/declared.ts";
+import { findingsOf } from "../../support/status.ts";
 import { configOf, everyCluster, MINUTE } from "../../support/world.ts";
 
 const clusters = { name: "prod" };
@@ -74,7 +67,7 @@ test("a grant on another account's cluster goes to the declared role, and not to
   await world.deploy(config);
   await world.settle();
   const levelFrom = (account) => world.sandbox.levelOf(admin.cluster("prod"), { account, role: "oncall" });
-  expect([levelFrom(ACCOUNT), levelFrom(account)]).toEqual(["edit", undefined]);
+  expect([levelFrom(HOME), levelFrom(account)]).toEqual(["edit", undefined]);
 
   await world.deploy(
     enforcing({ roles: { oncall: { grants: [{ clusters, access: "edit", pod: "web/api" }] } } }, fleet),
@@ -85,7 +78,7 @@ test("a grant on another account's cluster goes to the declared role, and not to
 
   await world.iam.untagRole({ RoleName: "oncall", TagKeys: ["lanyard/owner"] });
   await world.drain();
-  expect(levelFrom(ACCOUNT)).toBeUndefined();
+  expect(levelFrom(HOME)).toBeUndefined();
 });
 
 test("a pool joins with a managed role or an existing profile, and goes only after its instances", async () => {
@@ -94,7 +87,7 @@ test("a pool joins with a managed role or an existing profile, and goes only aft
   await world.createRole("legacy-nodes", {}, trusting("ec2"));
   await world.iam.createInstanceProfile({ InstanceProfileName: "legacy" });
   await world.iam.addRoleToInstanceProfile({ InstanceProfileName: "legacy", RoleName: "legacy-nodes" });
-  const before = await estateOf(world.iam);
+  const before = await iamContents(world.iam);
 
   const foreign = "arn:aws:iam::444455556666:instance-profile/legacy";
   await world.deploy(enforcing({ nodePools: { foreign: { clusters, instanceProfile: foreign } } }, READY));
@@ -103,11 +96,11 @@ test("a pool joins with a managed role or an existing profile, and goes only aft
   const nodePools = {
     gpu: { clusters, policies: [READ_ONLY] },
     bare: { region: "eu-west-1", baseline: false },
-    legacy: { clusters, instanceProfile: `arn:aws:iam::${ACCOUNT}:instance-profile/legacy` },
+    legacy: { clusters, instanceProfile: `arn:aws:iam::${HOME}:instance-profile/legacy` },
   };
   await world.deploy(enforcing({ nodePools }, READY));
   await world.settle();
-  const { roles, profiles } = await estateOf(world.iam);
+  const { roles, profiles } = await iamContents(world.iam);
   expect(roles["us-east-1-gpu"].trust.Statement).toMatchObject([{ Principal: { Service: "ec2.amazonaws.com" } }]);
   expect(roles["us-east-1-gpu"].policies.map((arn) => arn.split("/")[1])).toEqual([
     "AmazonEC2ContainerRegistryPullOnly",
@@ -127,7 +120,7 @@ test("a pool joins with a managed role or an existing profile, and goes only aft
     TagSpecifications: [{ ResourceType: "instance", Tags: [{ Key: "kubernetes.io/cluster/prod", Value: "owned" }] }],
   });
   await world.deploy(enforcing({}, READY));
-  const waiting = await estateOf(world.iam);
+  const waiting = await iamContents(world.iam);
   expect(waiting.roles).toEqual({ ...before.roles, "us-east-1-gpu": roles["us-east-1-gpu"] });
   expect([isNode(world, "us-east-1-gpu"), isNode(world, "legacy-nodes")]).toEqual([true, false]);
   expect(await findingsOf(world)).toEqual(["StillInUse profile/us-east-1-gpu", "StillInUse role/us-east-1-gpu"]);
@@ -135,7 +128,7 @@ test("a pool joins with a managed role or an existing profile, and goes only aft
 
   await ec2.terminateInstances({ InstanceIds: [Instances[0].InstanceId] });
   await world.advance(MINUTE);
-  expect(await estateOf(world.iam)).toEqual(before);
+  expect(await iamContents(world.iam)).toEqual(before);
   await world.sweep();
   expect((await world.entriesOf("prod")).filter((arn) => arn.includes("gpu"))).toEqual([]);
 });

@@ -1,6 +1,8 @@
 import { AwsError } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
-import { declaring, enforcing, findingsOf, keysIn, namesIn, secretsOf, storedIn } from "../../support/declared.ts";
+import { declaring, enforcing, keysIn, namesIn, secretsOf, storedIn } from "../../support/declared.ts";
+import { findingsOf } from "../../support/status.ts";
+import { backUpTable } from "../../support/table.ts";
 import { byLanyard, MINUTE, SECOND } from "../../support/world.ts";
 
 const ROBOT = { users: { robot: { accessKey: true } } };
@@ -90,7 +92,7 @@ test("credentials are copied to the matching clusters, follow a new key, and are
   expect(copyIn(world, "prod", "robot-accesskey")).toEqual(second);
   expect(await world.writesDuring(() => world.sweep())).toEqual([]);
 
-  const told = JSON.stringify([world.printed, world.events(), await world.items(), await world.status()]);
+  const told = JSON.stringify([world.printed, world.events(), await backUpTable(world), await world.status()]);
   for (const secret of [first.secret, second.secret, login.password]) {
     expect([secret, btoa(secret)].filter((form) => told.includes(form))).toEqual([]);
   }

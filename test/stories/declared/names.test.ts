@@ -1,14 +1,6 @@
 import { expect, test } from "vitest";
-import {
-  declaring,
-  enforcing,
-  estateOf,
-  findingsOf,
-  keysIn,
-  policyArn,
-  reading,
-  trusting,
-} from "../../support/declared.ts";
+import { declaring, enforcing, iamContents, keysIn, policyArn, reading, trusting } from "../../support/declared.ts";
+import { findingsOf } from "../../support/status.ts";
 
 test("a rename, a move and a new description are refused, and what was made goes on working", async () => {
   const grants = [{ clusters: { name: "prod" }, access: "view", pod: "web/api" }];
@@ -75,7 +67,7 @@ test("a name that someone else holds is a conflict: it is not changed, attached,
   await world.iam.createPolicy({ Path, PolicyName: "read", PolicyDocument: JSON.stringify(reading("*")) });
   await world.iam.createUser({ Path, UserName: "ada" });
   await world.iam.createGroup({ Path, GroupName: "staff" });
-  const theirs = await estateOf(world.iam);
+  const theirs = await iamContents(world.iam);
   const clusters = { name: "prod" };
 
   await world.deploy(
@@ -102,14 +94,14 @@ test("a name that someone else holds is a conflict: it is not changed, attached,
       "user/ada",
     ].map((name) => `NotOwned ${name}`),
   );
-  const estate = await estateOf(world.iam);
-  expect(estate).toMatchObject(theirs);
-  expect(estate.users.bob).toMatchObject({ policies: [policyArn("logs")], groups: ["readers"] });
-  expect([estate.profiles, await keysIn(world.iam, "ada")]).toEqual([{}, []]);
+  const contents = await iamContents(world.iam);
+  expect(contents).toMatchObject(theirs);
+  expect(contents.users.bob).toMatchObject({ policies: [policyArn("logs")], groups: ["readers"] });
+  expect([contents.profiles, await keysIn(world.iam, "ada")]).toEqual([{}, []]);
   expect((await world.entriesOf("prod")).filter((arn) => /API|gpu|staged/.test(arn))).toEqual([]);
 
   await world.deploy(enforcing({}));
-  expect(await estateOf(world.iam)).toEqual(theirs);
+  expect(await iamContents(world.iam)).toEqual(theirs);
   expect(await findingsOf(world)).toEqual([]);
 });
 
@@ -118,7 +110,7 @@ test("nothing is allowed ahead of a Deny that could not be made", async () => {
   const policies = { logs: { document: reading("logs") }, all: { document: reading("*") } };
   const world = await declaring({ policies, roles: { api: { policies: ["logs"] } } });
   const attached = async () => {
-    const { roles, users } = await estateOf(world.iam);
+    const { roles, users } = await iamContents(world.iam);
     return [roles.api.policies, users.ada.policies, Object.keys(users.ada.inline)];
   };
 

@@ -1,16 +1,8 @@
 /** The sandbox holds the functions to the stack's policy, so these show that it is enough, and no more than enough. */
 
 import { expect, test } from "vitest";
-import {
-  enforcing,
-  estateOf,
-  findingsOf,
-  namesIn,
-  policyArn,
-  READ_ONLY,
-  reading,
-  trusting,
-} from "../../support/declared.ts";
+import { enforcing, iamContents, namesIn, policyArn, READ_ONLY, reading, trusting } from "../../support/declared.ts";
+import { findingsOf } from "../../support/status.ts";
 import { aWorld } from "../../support/world.ts";
 
 test("the stack may make a role only with the section, under its path and with its boundary", async () => {
@@ -35,7 +27,7 @@ test("the stack may make a role only with the section, under its path and with i
   );
   await world.iam.deleteRolePermissionsBoundary({ RoleName: "late" });
   await world.drain();
-  const { roles, users } = await estateOf(world.iam);
+  const { roles, users } = await iamContents(world.iam);
   const bounded = { path: "/teams/", boundary };
   expect({ ...roles, ...users }).toMatchObject({
     early: bounded,

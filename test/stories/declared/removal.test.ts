@@ -2,8 +2,7 @@ import { expect, test } from "vitest";
 import {
   declaring,
   enforcing,
-  estateOf,
-  findingsOf,
+  iamContents,
   keysIn,
   namesIn,
   policyArn,
@@ -12,6 +11,7 @@ import {
   secretsOf,
   storedIn,
 } from "../../support/declared.ts";
+import { findingsOf } from "../../support/status.ts";
 import { MINUTE } from "../../support/world.ts";
 
 const read = { document: reading("reports") };
@@ -25,14 +25,14 @@ test("what is retained stays as it was, and is no longer Lanyard's", async () =>
     groups: { staff: { retain, users: ["ada"] } },
     nodePools: { gpu: { retain } },
   });
-  const { roles, ...rest } = await estateOf(world.iam);
+  const { roles, ...rest } = await iamContents(world.iam);
   const { gone, ...retained } = roles;
 
   await world.deploy(enforcing({ roles: { late: { retain }, observed: {} } }));
   await world.deploy({ iam: { mode: "observe", roles: { observed: { retain } } } });
   await world.deploy(enforcing({}));
   expect(await world.writesDuring(() => world.sweep())).toEqual([]);
-  expect(await estateOf(world.iam)).toEqual({ ...rest, roles: retained });
+  expect(await iamContents(world.iam)).toEqual({ ...rest, roles: retained });
   expect(await keysIn(world.iam, "ada")).toEqual([(await storedIn(secretsOf(world), "ada/accesskey")).id]);
   expect(await findingsOf(world)).toEqual([]);
 
@@ -64,7 +64,7 @@ test("what stands in the way of a deletion is named, holds up no other, and is n
   });
 
   await world.deploy(enforcing({}));
-  const { roles, users } = await estateOf(iam);
+  const { roles, users } = await iamContents(iam);
   expect([Object.keys(roles), Object.keys(users)]).toEqual([["api"], ["ada"]]);
   expect([roles.api.policies, roles.api.inline, await keysIn(iam, "ada")]).toEqual([[], {}, []]);
   expect((await world.findings()).map(({ reason, message }) => `${reason}: ${message}`).sort()).toEqual([

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { awsAuthWrites, isLookForJobs, outside } from "../../support/calls.ts";
+import { awsAuthWrites, sharingRateLimits } from "../../support/calls.ts";
 import { range, seedRole } from "../../support/large-fleet.ts";
-import { makeSweepDue, sweepNow } from "../../support/table.ts";
+import { isLookForJobs, makeSweepDue, sweepNow } from "../../support/table.ts";
 import { aWorld } from "../../support/world.ts";
 
 /** Tags each role `times` times before any of the events is handled. */
@@ -30,7 +30,7 @@ test("a burst costs the same calls however many events each principal has, and o
   await burst(world, named("often", 5), 10);
   const many = await world.callsDuring(() => world.settle());
 
-  expect(outside(many).length).toBe(outside(few).length);
+  expect(sharingRateLimits(many).length).toBe(sharingRateLimits(few).length);
   expect(awsAuthWrites(many)).toBe(1);
   for (const role of named("often", 5)) expect(world.levelOf("legacy", role)).toBe("view");
 });

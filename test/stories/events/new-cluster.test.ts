@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { keptAbout } from "../../support/table.ts";
 import { aWorld, everyCluster, MINUTE, SECOND } from "../../support/world.ts";
 
 const READY = everyCluster({ oidc: true, podIdentityAgent: true });
@@ -72,7 +73,6 @@ test("deleting a cluster takes its provider, trust statements and state, and lea
   expect(world.roleOfPod("kept", "web/api")).toBe(world.roleArn("api"));
   expect((await world.status()).clusters).toMatchObject([{ name: "kept" }]);
   // History and tombstones stay until their TTL.
-  const lasting = (await world.items()).filter((item) => !item.ttl && `${item.pk} ${item.sk}`.includes(gone));
-  expect(lasting).toEqual([]);
+  expect(await keptAbout(world, gone)).toEqual([]);
   expect(world.events("Cluster Deleted")).toMatchObject([{ detail: { cluster: gone } }]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { handMadeEntry } from "../../support/commands.ts";
+import { addEntry } from "../../support/access.ts";
 import { aWorld, everyCluster, HOUR } from "../../support/world.ts";
 
 /** Every value that `look` has after any call made meanwhile. */
@@ -14,7 +14,7 @@ async function valuesDuring(world, look, work) {
 test("adopt takes over an entry and an association without a moment's gap, and then revokes like its own", async () => {
   const world = await aWorld();
   await world.createCluster("prod", { namespaces: ["web"] });
-  await handMadeEntry(world, "prod", await world.createRole("dev"), "View");
+  await addEntry(world, await world.createRole("dev"), "View");
   const Statement = [
     { Effect: "Allow", Principal: { Service: "pods.eks.amazonaws.com" }, Action: ["sts:AssumeRole", "sts:TagSession"] },
   ];

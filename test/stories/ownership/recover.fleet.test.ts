@@ -1,11 +1,14 @@
 import { provisionTable } from "@lanyard/cli/local/provision";
 import { expect, test } from "vitest";
-import { addServiceAccount, DENIED, MEMBER, reasonsIn } from "../../support/accounts.ts";
-import { ALL_ACCESS, accessIn, anEstate, claimsIn, loseTable } from "../../support/one-of-everything.ts";
+import { DENIED, MEMBER } from "../../support/accounts.ts";
+import { ALL_ACCESS, accessIn, aWorldWithEverything } from "../../support/one-of-everything.ts";
+import { reasonsIn } from "../../support/status.ts";
+import { backUpTable, claimsIn, loseTable, putItems } from "../../support/table.ts";
+import { applyServiceAccount } from "../../support/workloads.ts";
 import { aWorld, configOf, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
 
 test("every claim is rebuilt, though the functions ran on the empty table, and nothing outside is written", async () => {
-  const world = await anEstate();
+  const world = await aWorldWithEverything();
   const [claims, answers] = [await claimsIn(world), await world.answers()];
   expect(accessIn(world)).toEqual(ALL_ACCESS);
   await loseTable(world);
@@ -25,7 +28,7 @@ test("every claim is rebuilt, though the functions ran on the empty table, and n
 });
 
 test("what expired, or was untagged, deleted or remade while the table was lost, ends", async () => {
-  const world = await anEstate();
+  const world = await aWorldWithEverything();
   await loseTable(world);
   world.loseEvents();
   await world.untagRole("charted", "lanyard/irsa/new");
@@ -88,7 +91,7 @@ test("recovering with the wrong file is held by maxRemovals, and is refused once
   const world = await aWorld({ ...rest, grants });
   await world.createCluster("prod", { namespaces: ["web"] });
   for (const name of ["a", "b"]) {
-    addServiceAccount(world, "prod", "web", name, { "eks.amazonaws.com/role-arn": world.roleArn(name) });
+    applyServiceAccount(world, `web/${name}`, { "eks.amazonaws.com/role-arn": world.roleArn(name) });
     await world.createRole(name);
   }
   await world.settle();
@@ -139,13 +142,12 @@ test("a restored backup gains the claims that were made since", async () => {
   await world.createCluster("prod");
   await world.createRole("api", { "lanyard/pod/prod": "web/early" });
   await world.settle();
-  const TableName = "lanyard-production";
-  const { Items } = await world.dynamodb.scan({ TableName });
+  const backup = await backUpTable(world);
   await world.tagRole("api", { "lanyard/pod/prod": "web/early web/late", "lanyard/access/prod": "view" });
   await world.settle();
   await loseTable(world);
   await provisionTable(world.sandbox, "production");
-  for (const Item of Items) await world.dynamodb.putItem({ TableName, Item });
+  await putItems(world, backup);
   world.loseEvents();
   await world.untagRole("api", "lanyard/access/prod");
 

@@ -1,25 +1,27 @@
 import { expect, test } from "vitest";
-import { aPerson, DENIED, MEMBER, skip } from "../../support/accounts.ts";
+import { DENIED, MEMBER } from "../../support/accounts.ts";
 import { namesIn } from "../../support/declared.ts";
-import { ALL_ACCESS, accessIn, anEstate, claimsIn } from "../../support/one-of-everything.ts";
-import { aWorld, everyCluster, HOUR } from "../../support/world.ts";
+import { aPerson } from "../../support/iam.ts";
+import { ALL_ACCESS, accessIn, aWorldWithEverything } from "../../support/one-of-everything.ts";
+import { claimsIn, deploymentRecord } from "../../support/table.ts";
+import { aWorld, everyCluster, HOUR, skipAhead } from "../../support/world.ts";
 
 test("--keep leaves all access working and owns none of it, and the functions then change nothing", async () => {
-  const world = await anEstate();
+  const world = await aWorldWithEverything();
   const declared = await namesIn(world.iam);
   const refused = await world.cli("uninstall --keep");
   expect(refused).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/never would:[\s\S]*role\/oncall admin on new until/),
   });
-  expect((await world.items()).find(({ sk }) => sk === "deployment").data).not.toContain("uninstalled");
+  expect(JSON.stringify(await deploymentRecord(world))).not.toContain("uninstalled");
 
   expect(await world.json("uninstall --keep --force")).toMatchObject({ refused: [] });
   expect(JSON.stringify(await world.trustOf("api"))).not.toContain("Lanyard");
   expect(await world.entriesOf("new")).not.toContain(world.roleArn("lanyard"));
   await world.untagRole("dev", "lanyard/access/new");
   await world.createRole("late", { "lanyard/access/new": "view" });
-  expect(await world.writesDuring(() => skip(world, HOUR))).toEqual([]);
+  expect(await world.writesDuring(() => skipAhead(world, HOUR))).toEqual([]);
   expect(accessIn(world)).toEqual(ALL_ACCESS);
   expect(await namesIn(world.iam)).toEqual([...declared, "roles/late"].sort());
 
@@ -28,7 +30,7 @@ test("--keep leaves all access working and owns none of it, and the functions th
 });
 
 test("--revoke removes all that Lanyard made and nothing else", async () => {
-  const world = await anEstate();
+  const world = await aWorldWithEverything();
   expect(await world.json("uninstall --revoke")).toMatchObject({ done: [], refused: [] });
   expect(accessIn(world)).toEqual({ dev: "- -", oncall: "- -", pods: [] });
   expect(await claimsIn(world)).toEqual([]);

@@ -1,8 +1,9 @@
 /** The metrics that the stack's alarms watch, as the handlers write them. */
 
 import { expect, test } from "vitest";
-import { DENIED, reasonsIn, skip } from "../../support/accounts.ts";
-import { aWorld, byLanyard, MINUTE } from "../../support/world.ts";
+import { DENIED } from "../../support/accounts.ts";
+import { reasonsIn } from "../../support/status.ts";
+import { aWorld, byLanyard, MINUTE, skipAhead } from "../../support/world.ts";
 
 async function granted() {
   const world = await aWorld({ sweep: { every: "24h" } });
@@ -35,10 +36,10 @@ test("one cluster that cannot be swept makes the sweep stale, though its account
   const world = await granted();
   const relent = world.sandbox.fail((call) => byLanyard(call) && call.action === "DescribeCluster", DENIED);
   const age = () => world.metric("SweepAgeSeconds").at(-1) / 3600;
-  await skip(world, 73 * 60 * MINUTE);
+  await skipAhead(world, 73 * 60 * MINUTE);
   expect(age()).toBeGreaterThan(72);
   relent();
-  await skip(world, 6 * MINUTE);
+  await skipAhead(world, 6 * MINUTE);
   await world.backend.tick();
   expect(age()).toBeLessThan(1);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { handMadeEntry } from "../../support/commands.ts";
+import { addEntry } from "../../support/access.ts";
 import { aWorld, DAY, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
 
 const lines = ({ access }) =>
@@ -12,7 +12,7 @@ test("who lists everyone on both backends, and credits Lanyard only with what it
   await world.createCluster("prod", { mode: "API_AND_CONFIG_MAP", namespaces: ["web"] });
   const dev = await world.createRole("dev");
   await world.createRole("api", { "lanyard/pod/prod": "web/api", "lanyard/irsa/prod": "web/job" });
-  await handMadeEntry(world, "prod", await world.createRole("vendor"), "AdminView");
+  await addEntry(world, await world.createRole("vendor"), "AdminView");
   await world.cli("grant dev prod view --for 1h --wait");
   await world.settle();
   const row = (arn, group) => `- { rolearn: "${arn}", username: x, groups: ["${group}"] }\n`;

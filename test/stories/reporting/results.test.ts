@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { unpublishedEvents } from "../../support/table.ts";
 import { aWorld } from "../../support/world.ts";
 
 const requestEvents = (world) =>
@@ -77,5 +78,5 @@ test.each([
 
   await world.settle();
   expect(requestEvents(world)).toEqual(["Request Granted edit:web", "Request Granted view"]);
-  expect((await world.items()).filter(({ sk }) => sk.includes("outbox"))).toEqual([]);
+  expect(await unpublishedEvents(world)).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { reasonsIn } from "../../support/accounts.ts";
+import { reasonsIn } from "../../support/status.ts";
 import { aWorld, HOUR, MINUTE } from "../../support/world.ts";
 
 const sweep = { maxRemovals: 2 };

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { isLookForJobs, outside, sweepFloor, tableWrites, writes } from "../../support/calls.ts";
+import { sharingRateLimits, sweepFloor, tableWrites, writes } from "../../support/calls.ts";
 import { growFleet, range, seedRequests, seedRole } from "../../support/large-fleet.ts";
-import { sweepNow } from "../../support/table.ts";
+import { isLookForJobs, sweepNow } from "../../support/table.ts";
 import { throttledSweep } from "../../support/throttled-sweep.ts";
 import { aWorld, configOf, MINUTE, SECOND, World } from "../../support/world.ts";
 
@@ -14,7 +14,7 @@ describe("a quiet sweep", () => {
     // The first catches the index up with the trust policies that Lanyard has just written.
     await sweepNow(world);
     const calls = await sweepNow(world);
-    return { calls, aboveFloor: outside(calls).length - sweepFloor(world), tableWrites: tableWrites(calls) };
+    return { calls, aboveFloor: sharingRateLimits(calls).length - sweepFloor(world), tableWrites: tableWrites(calls) };
   }
 
   beforeAll(async () => {
@@ -30,7 +30,7 @@ describe("a quiet sweep", () => {
   afterAll(() => world.close());
 
   test("writes nothing to IAM, EKS or Kubernetes", () => {
-    expect(writes(outside(sweeps.three.calls))).toEqual([]);
+    expect(writes(sharingRateLimits(sweeps.three.calls))).toEqual([]);
   });
 
   // A cluster of 100 entries and 50 associations has a floor of 253, so a tenth would allow 25.

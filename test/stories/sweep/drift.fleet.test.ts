@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { aPerson, makeAdmin, policyArn, reasonsIn, setTrust, skip } from "../../support/accounts.ts";
-import { aWorld, everyCluster, HOUR, MINUTE, World } from "../../support/world.ts";
+import { accessPolicyArn, makeAdmin } from "../../support/access.ts";
+import { aPerson, setTrust } from "../../support/iam.ts";
+import { reasonsIn } from "../../support/status.ts";
+import { aWorld, everyCluster, HOUR, MINUTE, skipAhead, World } from "../../support/world.ts";
 
 const clusterName = "prod";
 
@@ -56,7 +58,8 @@ describe("a change by hand is repaired by its own event, and recorded with befor
   });
 
   test("a removed policy", async () => {
-    const change = () => person.eks.disassociateAccessPolicy({ ...entryOf("narrowed"), policyArn: policyArn("View") });
+    const change = () =>
+      person.eks.disassociateAccessPolicy({ ...entryOf("narrowed"), policyArn: accessPolicyArn("View") });
     expect(await repairsOf(change)).toMatchObject([{ after: { policies: VIEW }, by: person.arn }]);
     expect(world.levelOf("prod", "narrowed")).toBe("view");
   });
@@ -89,7 +92,7 @@ describe("a change by hand is repaired by its own event, and recorded with befor
   test("a trust statement that lost its conditions", async () => {
     const trust = await world.trustOf("cron");
     const opened = { ...trust, Statement: trust.Statement.map(({ Condition, ...statement }) => statement) };
-    expect(await repairsOf(() => setTrust(person, "cron", opened))).toEqual([
+    expect(await repairsOf(() => setTrust(person, "cron", ...opened.Statement))).toEqual([
       { kind: "trust-policy", before: opened, after: trust, by: person.arn },
     ]);
     expect(await world.trustOf("cron")).toEqual(trust);
@@ -142,7 +145,7 @@ describe("a fight with another tool", () => {
     expect(await world.findings()).toMatchObject([{ reason: "Fight", message: expect.stringContaining(rival.arn) }]);
     expect(world.events("Finding Raised").filter(({ detail }) => detail.reason === "Fight")).toHaveLength(1);
 
-    await skip(world, HOUR);
+    await skipAhead(world, HOUR);
     expect(world.levelOf("prod", "dev")).toBe("view");
     expect(await world.findings()).toEqual([]);
   });
@@ -180,7 +183,7 @@ describe("a fight with another tool", () => {
   });
 
   test("over a trust policy is backed off from too", async () => {
-    const revert = (rival, { original }) => setTrust(rival, "dev", original);
+    const revert = (rival, { original }) => setTrust(rival, "dev", ...original.Statement);
     const { world, rival, strike } = await afterThreeRepairs({ "lanyard/pod/prod": "web/api" }, revert);
     expect(await world.writesDuring(strike)).toEqual([]);
     expect(await world.findings()).toContainEqual(
@@ -189,7 +192,7 @@ describe("a fight with another tool", () => {
     await world.sweep();
     expect(await world.answers()).toEqual(["dev web/api: pending Fight"]);
 
-    await skip(world, HOUR);
+    await skipAhead(world, HOUR);
     expect(world.roleOfPod("prod", "web/api")).toBe(world.roleArn("dev"));
   });
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { outside, recordsGrant } from "../../support/calls.ts";
+import { sharingRateLimits } from "../../support/calls.ts";
 import { growFleet, seedRole } from "../../support/large-fleet.ts";
 import { inRounds } from "../../support/round-trips.ts";
-import { makeSweepDue } from "../../support/table.ts";
+import { makeSweepDue, recordsGrant, recordsSweepOf } from "../../support/table.ts";
 import { World } from "../../support/world.ts";
 
 let world;
@@ -33,12 +33,12 @@ test("one tag takes at most 12 calls, and the very same calls in a larger cluste
   const [small, large] = [await costOfTag("small"), await costOfTag("large")];
   const actions = (calls) => calls.map(({ action }) => action).sort();
 
-  expect(outside(small.all).length).toBeLessThanOrEqual(12);
+  expect(sharingRateLimits(small.all).length).toBeLessThanOrEqual(12);
   expect(actions(large.all)).toEqual(actions(small.all));
 });
 
 test("one tag takes at most 12 calls to be granted through aws-auth", async () => {
-  expect(outside((await costOfTag("legacy")).first).length).toBeLessThanOrEqual(12);
+  expect(sharingRateLimits((await costOfTag("legacy")).first).length).toBeLessThanOrEqual(12);
 });
 
 test("a tag is granted within 25 round trips", async () => {
@@ -56,7 +56,6 @@ test("a tag is granted within 25 round trips", async () => {
 });
 
 test("a tag is granted within 25 round trips in the middle of its cluster's sweep, which then goes on", async () => {
-  const swept = `swept#${world.clusterArn("large")}`;
   const rounds = {};
   let event;
   await makeSweepDue(world);
@@ -73,7 +72,7 @@ test("a tag is granted within 25 round trips in the middle of its cluster's swee
         });
       }
       if (recordsGrant(call, "urgent")) rounds.granted = round;
-      if (call.input.Item?.sk.S === swept) rounds.swept = round;
+      if (recordsSweepOf(call, world.clusterArn("large"))) rounds.swept = round;
     },
   );
 

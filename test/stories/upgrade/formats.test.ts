@@ -2,11 +2,12 @@
 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { reasonsIn, skip } from "../../support/accounts.ts";
 import { filesIn, ROOT } from "../../support/manual.ts";
-import { AFTER_EXPIRY, ALL_ACCESS, accessIn, claimsIn } from "../../support/one-of-everything.ts";
+import { AFTER_EXPIRY, ALL_ACCESS, accessIn } from "../../support/one-of-everything.ts";
 import { restore } from "../../support/recording.ts";
-import { aWorld, HOUR, MINUTE } from "../../support/world.ts";
+import { reasonsIn } from "../../support/status.ts";
+import { backUpTable, claimsIn, putItems } from "../../support/table.ts";
+import { aWorld, HOUR, MINUTE, skipAhead } from "../../support/world.ts";
 
 const RECORDINGS = filesIn("test/stories/upgrade/formats", ".jsonl");
 
@@ -35,7 +36,7 @@ describe.each(RECORDINGS)("%s", (file) => {
     await world.drain();
     expect(reasonsIn(await world.findings())).toEqual(["PinnedTagChanged"]);
     expect(await world.answers()).toContain("oncall admin: granted KeptUntilWindowEnds");
-    await skip(world, HOUR);
+    await skipAhead(world, HOUR);
     expect(accessIn(world)).toEqual(AFTER_EXPIRY);
 
     expect(await world.json("uninstall --revoke")).toMatchObject({ done: [], refused: [] });
@@ -47,7 +48,7 @@ describe.each(RECORDINGS)("%s", (file) => {
     const world = await restore(join(ROOT, file), { table: false });
     expect(await world.json("recover")).toMatchObject({ changes: [], failures: [] });
     expect(await claimsIn(world)).toEqual(claims);
-    await skip(world, HOUR);
+    await skipAhead(world, HOUR);
     expect(accessIn(world)).toEqual(AFTER_EXPIRY);
   });
 });
@@ -57,11 +58,8 @@ test("an item from a newer version stops the work, and revokes nothing", async (
   await world.createCluster("prod");
   await world.createRole("dev", { "lanyard/access/prod": "view" });
   await world.settle();
-  const { pk, sk } = (await world.items()).find((item) => item.sk.startsWith("claim#entry#"));
-  await world.dynamodb.updateItem({
-    ...{ TableName: "lanyard-production", Key: { pk: { S: pk }, sk: { S: sk } } },
-    ...{ UpdateExpression: "ADD v :one", ExpressionAttributeValues: { ":one": { N: "1" } } },
-  });
+  const claim = (await backUpTable(world)).find(({ sk }) => sk.S.startsWith("claim#entry#"));
+  await putItems(world, [{ ...claim, v: { N: String(Number(claim.v.N) + 1) } }]);
   await world.untagRole("dev", "lanyard/access/prod");
   expect(await world.writesDuring(() => world.drain())).toEqual([]);
   expect(JSON.stringify(world.printed)).toContain("from a newer Lanyard");

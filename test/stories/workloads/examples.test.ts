@@ -2,8 +2,9 @@
 
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { policyDocument } from "../../support/iam.ts";
 import { filesIn, textOf } from "../../support/manual.ts";
-import { EC2, policy } from "../../support/workloads.ts";
+import { EC2 } from "../../support/workloads.ts";
 import { aWorld } from "../../support/world.ts";
 
 const manifests = (file) => parseAllDocuments(textOf(`examples/${file}`)).map((document) => document.toJS());
@@ -49,10 +50,10 @@ test("Karpenter's controller has its role and policies, and its nodes may join",
   const { clusterName } = manifests("karpenter/values.yaml")[0].settings;
   await world.createCluster(clusterName);
   // What Karpenter's own stack makes.
-  const principalArn = await world.createRole(`KarpenterNodeRole-${clusterName}`, {}, policy(EC2));
+  const principalArn = await world.createRole(`KarpenterNodeRole-${clusterName}`, {}, policyDocument(EC2));
   const parts = ["EKSIntegration", "IAMIntegration", "Interruption", "NodeLifecycle", "ResourceDiscovery"];
   const names = parts.map((part) => `KarpenterController${part}Policy-${clusterName}`);
-  const PolicyDocument = JSON.stringify(policy({ Effect: "Allow", Action: "ec2:Describe*", Resource: "*" }));
+  const PolicyDocument = JSON.stringify(policyDocument({ Effect: "Allow", Action: "ec2:Describe*", Resource: "*" }));
   for (const PolicyName of names) await world.iam.createPolicy({ PolicyName, PolicyDocument });
   await world.deploy(configIn("karpenter"));
   await world.settle();

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
+import { policyDocument } from "../../support/iam.ts";
+import { reasonsFound } from "../../support/status.ts";
 import {
   ANY_POD,
   applyServiceAccount,
   associate,
   aWorldWithProd,
   EC2,
-  policy,
   ROLE_ANNOTATION,
-  reasonsFound,
   serviceAccount,
   startPod,
 } from "../../support/workloads.ts";
@@ -22,7 +22,7 @@ test("on removal only Lanyard's annotation goes, or a service account that is La
   applyServiceAccount(world, "web/theirs", { team: "web" });
   applyServiceAccount(world, "web/chart", chart);
   const workloads = ["web/made", "web/theirs", "web/chart", "web/built-on", "web/hardened"];
-  const role = await world.createRole("api", { [TAG]: workloads.join(" ") }, policy(EC2));
+  const role = await world.createRole("api", { [TAG]: workloads.join(" ") }, policyDocument(EC2));
   await world.drain();
   expect(workloads.map((workload) => world.roleOfPod("prod", workload))).toEqual(workloads.map(() => role));
   const hardened = { ...serviceAccount(world, "web/hardened"), automountServiceAccountToken: false };
@@ -39,18 +39,18 @@ test("on removal only Lanyard's annotation goes, or a service account that is La
     { team: "web" },
     {},
   ]);
-  expect([await world.trustOf("api"), await world.answers()]).toEqual([policy(EC2), []]);
+  expect([await world.trustOf("api"), await world.answers()]).toEqual([policyDocument(EC2), []]);
 });
 
 test("an annotation that now names someone else's role survives the removal", async () => {
   const world = await aWorldWithProd();
-  await world.createRole("api", { [TAG]: "web/api" }, policy(EC2));
+  await world.createRole("api", { [TAG]: "web/api" }, policyDocument(EC2));
   await world.settle();
   const theirs = { [ROLE_ANNOTATION]: world.roleArn("successor") };
   applyServiceAccount(world, "web/api", theirs);
   await world.untagRole("api", TAG);
   await world.drain();
-  expect([annotationsOf(world, "web/api"), await world.trustOf("api")]).toEqual([theirs, policy(EC2)]);
+  expect([annotationsOf(world, "web/api"), await world.trustOf("api")]).toEqual([theirs, policyDocument(EC2)]);
 });
 
 test("the service account stays when its role moves to Pod Identity in one step", async () => {
@@ -102,7 +102,7 @@ test("an annotation for another role is a conflict, and the asking role gets no 
 
 test("someone's association stops a new IRSA grant, and takes no trust from pods that run on an old one", async () => {
   const world = await aWorldWithProd();
-  const theirs = await world.createRole("theirs", {}, policy(ANY_POD));
+  const theirs = await world.createRole("theirs", {}, policyDocument(ANY_POD));
   await world.createRole("old", { [TAG]: "web/old" });
   await world.settle();
   await associate(world, "web/old", theirs);
@@ -137,13 +137,13 @@ test("trust is withdrawn at once while the Kubernetes API is away, and the annot
 
 test("a new role of the same name inherits neither the annotation nor a copy of the trust", async () => {
   const world = await aWorldWithProd();
-  await world.createRole("api", { [TAG]: "web/api" }, policy(EC2));
+  await world.createRole("api", { [TAG]: "web/api" }, policyDocument(EC2));
   await world.settle();
   const copied = await world.trustOf("api");
   await world.iam.deleteRole({ RoleName: "api" });
   await world.createRole("api", {}, copied);
   await world.settle();
-  expect([serviceAccount(world, "web/api"), await world.trustOf("api")]).toEqual([undefined, policy(EC2)]);
+  expect([serviceAccount(world, "web/api"), await world.trustOf("api")]).toEqual([undefined, policyDocument(EC2)]);
 });
 
 test("both mechanisms are reported, and so are pods left on an association that has gone", async () => {

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { policyDocument } from "../../support/iam.ts";
 import {
   applyServiceAccount,
   aWorldWithProd,
   EC2,
   irsaTrust,
-  policy,
   READY,
   ROLE_ANNOTATION,
   serviceAccount,
@@ -70,7 +70,7 @@ test("a service account that no pod runs as keeps IRSA until someone runs the co
 
 test("an annotation that the role does not trust earns no association", async () => {
   const world = await aWorldWithProd();
-  const role = await world.createRole("admin", {}, policy(EC2, irsaTrust(world, "web/trusted")));
+  const role = await world.createRole("admin", {}, policyDocument(EC2, irsaTrust(world, "web/trusted")));
   for (const name of ["trusted", "stray"]) applyServiceAccount(world, `web/${name}`, { [ROLE_ANNOTATION]: role });
   applyServiceAccount(world, "web/typo", { [ROLE_ANNOTATION]: "not an ARN" });
   expect(await steps(world, APPLY)).toEqual(["web/stray left", "web/trusted add-pod-identity", "web/typo left"]);

@@ -1,16 +1,8 @@
 import { expect, test } from "vitest";
-import {
-  ANY_POD,
-  associate,
-  associationOf,
-  aWorldWithProd,
-  EC2,
-  OTHER_ACCOUNT,
-  policy,
-  READY,
-  reasonsFound,
-  startPod,
-} from "../../support/workloads.ts";
+import { MEMBER } from "../../support/accounts.ts";
+import { policyDocument } from "../../support/iam.ts";
+import { reasonsFound } from "../../support/status.ts";
+import { ANY_POD, associate, associationOf, aWorldWithProd, EC2, READY, startPod } from "../../support/workloads.ts";
 import { aWorld, everyCluster, SECOND } from "../../support/world.ts";
 
 // https://github.com/hashicorp/terraform-provider-aws/issues/34711
@@ -30,7 +22,7 @@ test("a role that EKS does not see yet is pending, and then granted with no one'
 
 test("grants and revocations finish while IAM's reads lag behind its writes", async () => {
   const world = await aWorldWithProd();
-  const role = await world.createRole("api", {}, policy(EC2));
+  const role = await world.createRole("api", {}, policyDocument(EC2));
   world.sandbox.iam().lag = 8 * SECOND;
   for (const value of ["web/a", "web/a web/b", "web/b web/c"]) {
     await world.tagRole("api", { "lanyard/pod/prod": value });
@@ -71,13 +63,13 @@ test("a target role and a session policy are set and cleared in place, and the t
   const grant = { principal: "role/api", clusters: { name: "*" }, pod: ["web/api"] };
   const granting = (options) => ({ ...READY, grants: [{ ...grant, ...options }] });
   const world = await aWorldWithProd(granting({}));
-  const role = await world.createRole("api", {}, policy(EC2));
+  const role = await world.createRole("api", {}, policyDocument(EC2));
   await world.settle();
   const { associationId } = associationOf(world, "web/api");
   const tagged = await world.trustOf("api");
 
-  const targetRole = `arn:aws:iam::${OTHER_ACCOUNT}:role/reader`;
-  const sessionPolicy = policy({ Effect: "Allow", Action: ["s3:GetObject"], Resource: ["*"] });
+  const targetRole = `arn:aws:iam::${MEMBER}:role/reader`;
+  const sessionPolicy = policyDocument({ Effect: "Allow", Action: ["s3:GetObject"], Resource: ["*"] });
   await world.deploy(granting({ targetRole, sessionPolicy }));
   const narrowed = associationOf(world, "web/api");
   expect(narrowed).toMatchObject({ associationId, targetRoleArn: targetRole, disableSessionTags: true });
@@ -97,7 +89,7 @@ test("a target role and a session policy are set and cleared in place, and the t
 test("a target role ends with its grant, even in observe mode and beside a tag that stays", async () => {
   const world = await aWorldWithProd();
   const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" });
-  const targetRole = `arn:aws:iam::${OTHER_ACCOUNT}:role/reader`;
+  const targetRole = `arn:aws:iam::${MEMBER}:role/reader`;
   const until = world.in(60 * SECOND);
   const grants = [{ principal: "role/api", clusters: { name: "*" }, pod: ["web/api"], targetRole, until }];
   await world.deploy({ ...READY, grants });
@@ -110,7 +102,7 @@ test("a target role ends with its grant, even in observe mode and beside a tag t
 test("an association that is pointed at another role is put back in place", async () => {
   const world = await aWorldWithProd();
   const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" });
-  const roleArn = await world.createRole("other", {}, policy(ANY_POD));
+  const roleArn = await world.createRole("other", {}, policyDocument(ANY_POD));
   await world.settle();
   const { associationId } = associationOf(world, "web/api");
   await world.eks.updatePodIdentityAssociation({ clusterName: "prod", associationId, roleArn });
@@ -120,7 +112,7 @@ test("an association that is pointed at another role is put back in place", asyn
 
 test("associations of add-ons and of other people are left alone, and the asking role gets no trust", async () => {
   const world = await aWorldWithProd();
-  const theirs = await world.createRole("theirs", {}, policy(ANY_POD));
+  const theirs = await world.createRole("theirs", {}, policyDocument(ANY_POD));
   await world.eks.createAddon({
     clusterName: "prod",
     addonName: "vpc-cni",

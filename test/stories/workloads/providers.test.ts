@@ -1,16 +1,15 @@
 import { expect, test } from "vitest";
+import { MEMBER } from "../../support/accounts.ts";
+import { policyDocument } from "../../support/iam.ts";
+import { reasonsFound, requestOf } from "../../support/status.ts";
 import {
   applyServiceAccount,
   aWorldWithProd,
   irsaTrust,
   issuerOf,
-  OTHER_ACCOUNT,
-  policy,
   providerOf,
   READY,
   ROLE_ANNOTATION,
-  reasonsFound,
-  requestOf,
 } from "../../support/workloads.ts";
 import { aWorld, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
 
@@ -104,7 +103,7 @@ test("a full quota of providers is reported, and no role trusts a provider that 
 
 test("a provider that is no longer wanted stays while another role trusts it", async () => {
   const world = await aWorldWithProd();
-  await world.createRole("theirs", {}, policy(irsaTrust(world, "web/theirs")));
+  await world.createRole("theirs", {}, policyDocument(irsaTrust(world, "web/theirs")));
   await world.deploy(everyCluster({ podIdentityAgent: true }));
   expect(await world.providers()).toHaveLength(1);
   expect(await world.findings()).toMatchObject([{ reason: "StillInUse", message: expect.stringContaining("theirs") }]);
@@ -172,14 +171,14 @@ test("the ConfigMap holds the issuer, the provider and a template that makes a w
 test("a role in another account gets a provider there, for as long as it asks", async () => {
   const world = await aWorldWithProd({
     ...READY,
-    accounts: [{ id: OTHER_ACCOUNT }],
-    allow: [{ principals: [`${OTHER_ACCOUNT}:role/*`], clusters: { name: "*" }, irsa: ["web/*"] }],
+    accounts: [{ id: MEMBER }],
+    allow: [{ principals: [`${MEMBER}:role/*`], clusters: { name: "*" }, irsa: ["web/*"] }],
   });
-  const other = world.as({ account: OTHER_ACCOUNT });
+  const other = world.as({ account: MEMBER });
   const tag = `lanyard/irsa/${world.account}:prod`;
   const role = await other.createRole("api", { [tag]: "web/api" });
   await world.settle();
-  expect(await other.providers()).toEqual([providerOf(world, "prod", OTHER_ACCOUNT)]);
+  expect(await other.providers()).toEqual([providerOf(world, "prod", MEMBER)]);
   expect(world.roleOfPod("prod", "web/api")).toBe(role);
 
   // While its only request is in conflict, the provider is not deleted and made again by every sweep.

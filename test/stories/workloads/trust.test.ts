@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { policyDocument, setTrust } from "../../support/iam.ts";
+import { reasonsFound, requestOf } from "../../support/status.ts";
 import {
   ANY_POD,
   associationOf,
@@ -6,12 +8,8 @@ import {
   EC2,
   irsaTrust,
   issuerOf,
-  policy,
   providerOf,
   READY,
-  reasonsFound,
-  requestOf,
-  setTrust,
 } from "../../support/workloads.ts";
 import { aWorld, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
 
@@ -22,7 +20,7 @@ test("statements name exactly the cluster, namespace and service account, beside
   const world = await aWorldWithProd();
   const theirs = { Sid: "Instances", ...EC2, Condition: { StringEquals: { "aws:SourceAccount": [world.account] } } };
   const tags = { "lanyard/pod/prod": "web/api jobs/cron", "lanyard/irsa/prod": "web/old" };
-  await world.createRole("api", tags, policy(theirs));
+  await world.createRole("api", tags, policyDocument(theirs));
   await world.settle();
 
   const pods = (namespace, name) => ({
@@ -52,14 +50,14 @@ test("statements name exactly the cluster, namespace and service account, beside
 
   await world.untagRole("api", ...Object.keys(tags));
   await world.drain();
-  expect(await world.trustOf("api")).toEqual(policy(theirs));
+  expect(await world.trustOf("api")).toEqual(policyDocument(theirs));
   expect(await world.answers()).toEqual([]);
 });
 
 // https://github.com/aws-controllers-k8s/community/issues/2875
 test("trust that IAM spells another way is not drift, and trust that lacks an action is", async () => {
   const world = await aWorldWithProd();
-  const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policy(EC2));
+  const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policyDocument(EC2));
   await world.settle();
   const [, ours] = (await world.trustOf("api")).Statement;
 
@@ -76,7 +74,7 @@ test("trust that already suffices causes no write, and is replaced if its owner 
   const world = await aWorldWithProd();
   const inWeb = { ...ANY_POD, Condition: { StringLike: { "aws:RequestTag/kubernetes-namespace": "w*" } } };
   const tags = { "lanyard/pod/prod": "web/api", "lanyard/irsa/prod": "web/old" };
-  const role = await world.createRole("api", tags, policy(inWeb, irsaTrust(world, "web/old")));
+  const role = await world.createRole("api", tags, policyDocument(inWeb, irsaTrust(world, "web/old")));
   expect(await trustWrites(world, () => world.settle())).toBe(0);
   expect(await world.answers()).toEqual(["api web/api: granted InPlace", "api web/old: granted InPlace"]);
 
@@ -87,7 +85,7 @@ test("trust that already suffices causes no write, and is replaced if its owner 
 
 test("removing the last statement leaves a policy that admits no one, and that can be granted on again", async () => {
   const world = await aWorldWithProd();
-  const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policy(EC2));
+  const role = await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policyDocument(EC2));
   await world.settle();
   await setTrust(world, "api", (await world.trustOf("api")).Statement[1]);
   await world.untagRole("api", "lanyard/pod/prod");
@@ -135,7 +133,7 @@ test("with trust: check nothing is edited, and the statement in the message is t
     allow: [{ principals: ["role/*"], clusters: { name: "*" }, pod: ["*/*"], irsa: ["*/*"], trust: "check" }],
   });
   const tags = { "lanyard/pod/prod": "web/api", "lanyard/irsa/prod": "web/old" };
-  const role = await world.createRole("api", tags, policy(EC2));
+  const role = await world.createRole("api", tags, policyDocument(EC2));
   const writes = await trustWrites(world, async () => {
     await world.settle();
     const { requests } = await world.status();
@@ -155,10 +153,14 @@ test("with trust: check nothing is edited, and the statement in the message is t
 
 test("a Deny is a conflict, and a role that any pod could assume is reported", async () => {
   const world = await aWorldWithProd();
-  await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policy(EC2, { ...ANY_POD, Effect: "Deny" }));
-  const open = await world.createRole("open", {}, policy(ANY_POD));
-  const anySubject = await world.createRole("wide", {}, policy({ ...irsaTrust(world, "a/b"), Condition: undefined }));
-  await world.createRole("narrow", {}, policy(irsaTrust(world, "a/b")));
+  await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policyDocument(EC2, { ...ANY_POD, Effect: "Deny" }));
+  const open = await world.createRole("open", {}, policyDocument(ANY_POD));
+  const anySubject = await world.createRole(
+    "wide",
+    {},
+    policyDocument({ ...irsaTrust(world, "a/b"), Condition: undefined }),
+  );
+  await world.createRole("narrow", {}, policyDocument(irsaTrust(world, "a/b")));
   expect(await world.writesDuring(() => world.sweep())).toEqual([]);
 
   expect(await world.answers()).toEqual(["api web/api: conflict TrustDenied"]);
@@ -169,7 +171,7 @@ test("a Deny is a conflict, and a role that any pod could assume is reported", a
 test("a request says why IAM refuses the trust policy, and recovers when that is mended", async () => {
   const world = await aWorldWithProd();
   const gone = await world.createRole("gone");
-  const role = await world.createRole("api", {}, policy(EC2, { ...EC2, Principal: { AWS: gone } }));
+  const role = await world.createRole("api", {}, policyDocument(EC2, { ...EC2, Principal: { AWS: gone } }));
   await world.iam.deleteRole({ RoleName: "gone" });
   await world.tagRole("api", { "lanyard/pod/prod": "web/api" });
   await world.advance(MINUTE);
@@ -183,7 +185,7 @@ test("a request says why IAM refuses the trust policy, and recovers when that is
 
 test("a statement that a stale writer puts back is removed again", async () => {
   const world = await aWorldWithProd();
-  await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policy(EC2));
+  await world.createRole("api", { "lanyard/pod/prod": "web/api" }, policyDocument(EC2));
   await world.settle();
   const { Statement } = await world.trustOf("api");
   await world.untagRole("api", "lanyard/pod/prod");
@@ -192,7 +194,7 @@ test("a statement that a stale writer puts back is removed again", async () => {
   world.loseEvents();
   await setTrust(world, "api", ...Statement);
   await world.sweep();
-  expect(await world.trustOf("api")).toEqual(policy(EC2));
+  expect(await world.trustOf("api")).toEqual(policyDocument(EC2));
 });
 
 test("a role made with a copy of Lanyard's statements says so, and is granted once they are out", async () => {
@@ -211,7 +213,7 @@ test("a role made with a copy of Lanyard's statements says so, and is granted on
 test("in observe mode a changed statement is reported, and the policy is written only when a grant ends", async () => {
   const world = await aWorldWithProd();
   const tags = { "lanyard/pod/prod": "web/api", "lanyard/pod.brief/prod": `jobs/cron until=${world.in(HOUR / 6)}` };
-  const role = await world.createRole("api", tags, policy(EC2));
+  const role = await world.createRole("api", tags, policyDocument(EC2));
   await world.settle();
   await world.deploy(everyCluster({ mode: "observe", oidc: true, podIdentityAgent: true }));
   const granted = JSON.stringify((await world.trustOf("api")).Statement);
@@ -232,7 +234,7 @@ test("in observe mode a changed statement is reported, and the policy is written
 test("a role that an enforced and an observed cluster share gains and loses statements for the enforced one alone", async () => {
   const world = await aWorldWithProd();
   await world.createCluster("old");
-  await world.createRole("api", { "lanyard/pod/old": "web/kept" }, policy(EC2));
+  await world.createRole("api", { "lanyard/pod/old": "web/kept" }, policyDocument(EC2));
   await world.drain();
   await world.deploy({ clusters: [{ match: { name: "old" }, mode: "observe" }, ...READY.clusters] });
   const trusted = async () => JSON.stringify(await world.trustOf("api")).match(/\b(kept|new|live|job)\b/g);

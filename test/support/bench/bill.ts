@@ -1,6 +1,7 @@
 /** A month's bill in us-east-1, without free tiers. docs/performance.md cites each price. */
 
-import { format, sum } from "./figures.ts";
+import { sum } from "../calls.ts";
+import { format } from "./figures.ts";
 import { markdownTable } from "./report.ts";
 
 const MILLION = 1_000_000;

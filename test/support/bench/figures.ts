@@ -35,8 +35,6 @@ export const exactly = (what, number, wanted): Figure => ({
   met: number === wanted,
 });
 
-export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
 /** By nearest rank, so it is always one of the samples. */
 export const percentile = (samples, percent) =>
   samples.toSorted((a, b) => a - b)[Math.ceil((percent / 100) * samples.length) - 1];

@@ -5,15 +5,14 @@ import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { queueUrl, ROLE } from "@lanyard/cli/local/provision";
 import { QUEUES, TIMEOUTS } from "@lanyard/deployment";
 import { memoized } from "@lanyard/engine/async";
 import { bundleFunction } from "../../../stacks/bundle.ts";
 import { CONSUMERS } from "../../../stacks/queues.ts";
+import { ROOT } from "../manual.ts";
 import { LATENCY } from "./figures.ts";
-
-export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 
 /** The path of a function's code, built as the stack builds it. */
 export const bundleOf = memoized(async (name) => {

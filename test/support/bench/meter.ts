@@ -1,7 +1,8 @@
 /** What some work on the functions uses of each thing that AWS charges for. */
 
+import { sum } from "../calls.ts";
 import { byLanyard } from "../world.ts";
-import { sum, timed } from "./figures.ts";
+import { timed } from "./figures.ts";
 
 /** As the stack sets them. */
 const GIGABYTES = { route: 0.5, reconcile: 1, tick: 0.5 };

@@ -1,5 +1,5 @@
 import { memoized } from "@lanyard/engine/async";
-import { takeShortcut } from "../faults/shortcut.ts";
+import { skipEncoding } from "../faults/skip-encoding.ts";
 import { growFleet } from "../large-fleet.ts";
 import { configOf, World } from "../world.ts";
 
@@ -9,7 +9,7 @@ const SETTINGS = { sweep: { every: "12h" } };
 /** Its own backend, which sets fleets up and is never timed, skips the SDK's encoding. */
 export async function benchWorld() {
   const world = await World.start(SETTINGS, { deployed: false });
-  takeShortcut(world.sandbox, { dynalite: true });
+  skipEncoding(world.sandbox, { dynalite: true });
   await world.deploy(SETTINGS);
   return world;
 }

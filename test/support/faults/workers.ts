@@ -7,12 +7,12 @@ export function wholeNumber(text) {
   return Number(text);
 }
 
-export const isWorker = process.env.LANYARD_PROOF_WORKER === "true";
+export const isWorker = process.env.LANYARD_TEST_WORKER === "true";
 
 /** Runs this program again `count` times, and gives each task to the first worker that is free. */
-export async function shareOut(tasks, count, onResult) {
+export async function runInWorkers(tasks, count, onResult) {
   const left = tasks.values();
-  const env = { ...process.env, ...SEALED, LANYARD_PROOF_WORKER: "true", POWERTOOLS_LOG_LEVEL: "SILENT" };
+  const env = { ...process.env, ...SEALED, LANYARD_TEST_WORKER: "true", POWERTOOLS_LOG_LEVEL: "SILENT" };
   // Nearly everything that a worker allocates is garbage within a history.
   const execArgv = [...process.execArgv, "--max-semi-space-size=64"];
   const work = () =>
@@ -35,7 +35,7 @@ export async function shareOut(tasks, count, onResult) {
 }
 
 /** A worker's side. Its first message says that it is ready. */
-export function serve(perform) {
+export function answerTasks(perform) {
   process.on("message", async ({ task }) => process.send({ result: await perform(task) }));
   process.on("disconnect", () => process.exit());
   process.send({});

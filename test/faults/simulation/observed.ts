@@ -10,25 +10,25 @@ export const isOurs = ({ Sid }) => Boolean(Sid?.startsWith("Lanyard"));
 export const rowsOf = ({ objects }) =>
   parse(objects.get("configmaps", "kube-system", "aws-auth")?.data?.mapRoles ?? "") ?? [];
 
-export const statementsOf = (rig, role) =>
-  [JSON.parse(rig.sandbox.iam().state.get("role", role).trust).Statement].flat();
+export const statementsOf = (world, role) =>
+  [JSON.parse(world.sandbox.iam().state.get("role", role).trust).Statement].flat();
 
 /** In the model's terms. */
-export function abilitiesNow(rig, name, role) {
-  const cluster = rig.cluster(name);
-  const user = rig.sandbox.signIn(cluster, { role });
+export function abilitiesNow(world, name, role) {
+  const cluster = world.cluster(name);
+  const user = world.sandbox.signIn(cluster, { role });
   const levels = (user ? [undefined, ...NAMESPACES] : []).flatMap((namespace) =>
     LEVELS.slice(0, rankOf(cluster, user, namespace) + 1).map((level) => (namespace ? `${level}:${namespace}` : level)),
   );
   const groups = (user?.groups ?? []).filter((group) => !/^(system|lanyard):/.test(group));
-  const workloads = Object.keys(WORKLOADS).filter((workload) => rig.roleOfPod(name, workload)?.endsWith(`/${role}`));
+  const workloads = Object.keys(WORKLOADS).filter((workload) => world.roleOfPod(name, workload)?.endsWith(`/${role}`));
   return new Set([...levels, ...groups.map((group) => `group:${group}`), ...workloads]);
 }
 
 /** The pods that Lanyard's statements on a role admit, as `<cluster> <workload>`. A dead cluster goes by its issuer. */
-export function trustedPods(rig, role) {
-  const clusters = [...rig.sandbox.clusters(rig).values()].map(({ shown }) => shown);
-  return statementsOf(rig, role)
+export function trustedPods(world, role) {
+  const clusters = [...world.sandbox.clusters(world).values()].map(({ shown }) => shown);
+  return statementsOf(world, role)
     .filter((statement) => isOurs(statement) && statement.Effect === "Allow")
     .flatMap(({ Principal, Condition: { StringEquals } }) => {
       const values = (ending) =>

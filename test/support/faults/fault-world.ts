@@ -1,15 +1,13 @@
 /** The real handlers in a sandbox, with a hand on every call that they make. It needs no test runner. */
 
 import { setImmediate } from "node:timers/promises";
-import { DynamoDB } from "@aws-sdk/client-dynamodb";
-import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
 import { loadConfig } from "@lanyard/core/config";
 import { createRuntime } from "@lanyard/engine/runtime";
 import { fleetStatus } from "@lanyard/operations/status";
 import { AwsError, Sandbox } from "@lanyard/sandbox";
-import { takeShortcut } from "./shortcut.ts";
+import { skipEncoding } from "./skip-encoding.ts";
 
 export const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
 
@@ -19,9 +17,7 @@ export const RECOVERY = 15 * MINUTE;
 /** Sweeps are a day apart, so that they cannot cover for what should have happened without one. */
 const SETTINGS = { version: 1, sweep: { every: "24h" }, limits: { callsPerSecond: { iam: 100_000, eks: 100_000 } } };
 
-export const isOutside = ({ service }) => ["iam", "eks", "kubernetes", "secretsmanager"].includes(service);
-
-export class Rig extends Admin {
+export class FaultWorld extends Admin {
   backend: LocalBackend;
   /** Each sees the handlers' calls as a sandbox interceptor would, and no one else's. */
   readonly hooks = new Set();
@@ -33,15 +29,15 @@ export class Rig extends Admin {
   static async start({ wire = false } = {}) {
     const sandbox = await Sandbox.start({ manualClock: true });
     sandbox.recording = false;
-    if (!wire) takeShortcut(sandbox);
-    const rig = new Rig(sandbox);
-    rig.backend = await LocalBackend.create(sandbox, { client: { maxAttempts: 1, retryMode: "standard" } });
+    if (!wire) skipEncoding(sandbox);
+    const world = new FaultWorld(sandbox);
+    world.backend = await LocalBackend.create(sandbox, { client: { maxAttempts: 1, retryMode: "standard" } });
     for (const name of ["poll", "tick"]) {
-      const invoke = rig.backend[name].bind(rig.backend);
-      rig.backend[name] = (queue) => rig.#invocation(() => invoke(queue));
+      const invoke = world.backend[name].bind(world.backend);
+      world.backend[name] = (queue) => world.#invocation(() => invoke(queue));
     }
-    sandbox.intercept((call, proceed) => rig.#intercept(call, proceed));
-    return rig;
+    sandbox.intercept((call, proceed) => world.#intercept(call, proceed));
+    return world;
   }
 
   async #invocation(invoke) {
@@ -111,11 +107,6 @@ export class Rig extends Admin {
     const { account, region, sandbox, backend } = this;
     const place = { account, region, stage: backend.stage, client: sandbox.clientConfig(), now: sandbox.clock.now };
     return fleetStatus(createRuntime({ ...place, config, configDigest, configText: this.#configText }));
-  }
-
-  async items() {
-    const { Items } = await new DynamoDB(this.sandbox.clientConfig()).scan({ TableName: "lanyard-production" });
-    return Items.map((item) => unmarshall(item)).map((item) => ({ ...item, data: item.data && JSON.parse(item.data) }));
   }
 
   close() {

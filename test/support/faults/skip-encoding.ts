@@ -23,7 +23,7 @@ function asTheSdkWould(error, service) {
 }
 
 /** Applies to the clients that are made from `sandbox.clientConfig()` from now on. */
-export function takeShortcut(sandbox, { dynalite = false } = {}) {
+export function skipEncoding(sandbox, { dynalite = false } = {}) {
   const table = memoryTable();
 
   async function shortcut(config, { schema: [, , action], input }) {
