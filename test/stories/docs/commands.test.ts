@@ -1,9 +1,12 @@
 import { programFor } from "@lanyard/cli/program";
 import { expect, test } from "vitest";
-import { PAGES, textOf } from "../../support/manual.ts";
+import { filesIn, PAGES, textOf } from "../../support/manual.ts";
 import { aWorld } from "../../support/world.ts";
 
-const REFERENCE = "docs/commands.md";
+const INDEX = "docs/reference/commands.md";
+
+/** The pages of commands, in the order in which the index links them. Their examples run in that order. */
+const REFERENCE = [...textOf(INDEX).matchAll(/\]\((commands\/[\w-]+\.md)\)/g)].map(([, page]) => `docs/reference/${page}`);
 
 /** Every command, by its full name, with its action taken out. */
 function commandsOf(parent, prefix = "") {
@@ -34,15 +37,16 @@ function examplesOf(page) {
 }
 
 test("the reference has a section for each command, which names each of its options and no other", () => {
-  const sections = textOf(REFERENCE).split(/^## /m);
+  expect(REFERENCE.toSorted()).toEqual(filesIn("docs/reference/commands", ".md").sort());
+  const sections = REFERENCE.flatMap((page) => textOf(page).split(/^## /m).slice(1));
   const flagsIn = (text = "") => [...text.matchAll(/`(--[a-z-]+)`/g)].map(([, flag]) => flag);
-  const common = flagsIn(sections.find((section) => section.startsWith("Common options")));
+  const common = flagsIn(textOf(INDEX).split("## Common options")[1]);
   const { commands } = inertProgram();
   const isAbout = (section, name) => section.split("\n")[0].includes(`\`${name}\``);
 
   const missing = commands.filter(([name]) => name !== "migrate" && !sections.some((one) => isAbout(one, name)));
   expect(missing.map(([name]) => name)).toEqual([]);
-  for (const section of sections.slice(2)) {
+  for (const section of sections) {
     const flags = commands
       .flatMap(([name, { options }]) => (isAbout(section, name) ? options : []))
       .map(({ long }) => long);
@@ -81,7 +85,7 @@ test("the reference's examples run, from the first to the last", async () => {
   // Not yet acted on, so that `plan` has something to show.
   await world.createRole("payments/dev", { "lanyard/access/prod": "view", "lanyard/access/env=dev": "view" });
 
-  const examples = examplesOf(REFERENCE);
+  const examples = REFERENCE.flatMap(examplesOf);
   for (const { line, argv, code } of examples) {
     const result = await world.cli(argv);
     expect(result.code, `lanyard ${line}\n${result.stdout}${result.stderr}`).toBe(code);

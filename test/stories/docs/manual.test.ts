@@ -48,7 +48,7 @@ test("the README lists every page of the manual", () => {
 });
 
 test("each tag in the manual's tables can be read", () => {
-  const rows = ["README.md", "docs/tags.md"].flatMap((page) => [
+  const rows = ["README.md", "docs/reference/tags.md"].flatMap((page) => [
     ...textOf(page).matchAll(/^\| `(lanyard\/\S+)` [|=] `(.+?)`/gm),
   ]);
   const read = rows.map(([, key, value]) =>
@@ -63,8 +63,8 @@ test("the manual names every key of lanyard.yaml", () => {
   const missingFrom = (page, properties) =>
     // Keys with a capital are those of IAM's policy language.
     keysIn({ properties }).filter((key) => /^[a-z]/.test(key) && !new RegExp(`\\b${key}\\b`).test(textOf(page)));
-  expect(missingFrom("docs/configuration.md", rest)).toEqual([]);
-  expect(missingFrom("docs/declared-iam.md", { iam })).toEqual([]);
+  expect(missingFrom("docs/reference/configuration.md", rest)).toEqual([]);
+  expect(missingFrom("docs/reference/declared-iam.md", { iam })).toEqual([]);
 });
 
 test("lanyard.schema.json is what `npm run schema` writes", () => {

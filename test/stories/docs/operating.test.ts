@@ -5,14 +5,14 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { blocksOf, textOf } from "../../support/manual.ts";
 
-test("docs/operating.md lists every reason code with its remedy, and no other", () => {
-  const [, section] = textOf("docs/operating.md").split("## Reason codes");
-  const rows = [...section.matchAll(/^\| `(\w+)` \| .+ \| (.+) \|$/gm)].map(([, reason, remedy]) => [reason, remedy]);
+test("docs/reference/reasons.md lists every reason code with its remedy, and no other", () => {
+  const page = textOf("docs/reference/reasons.md");
+  const rows = [...page.matchAll(/^\| `(\w+)` \| .+ \| (.+) \|$/gm)].map(([, reason, remedy]) => [reason, remedy]);
   expect(rows.sort()).toEqual(Object.entries(REMEDIES).sort());
 });
 
-describe("the policy in docs/security.md", () => {
-  const [policy] = blocksOf("docs/security.md", "json");
+describe("the policy in docs/guides/restrict-tags.md", () => {
+  const [policy] = blocksOf("docs/guides/restrict-tags.md", "json");
   const statements = [{ Effect: "Allow", Action: "*", Resource: "*" }, ...JSON.parse(policy).Statement];
   const WRITES = [
     ...["Create", "Tag", "Untag"].flatMap((verb) => [`iam:${verb}Role`, `iam:${verb}User`]),
