@@ -2,7 +2,8 @@
 export const STARTER = `# yaml-language-server: $schema=./lanyard.schema.json
 #
 # The deployment bundles this file. As it stands it is safe to deploy anywhere: Lanyard watches every
-# cluster, reports in \`lanyard status\`, and changes nothing. docs/configuration.md describes every key.
+# cluster, reports in \`lanyard status\`, and changes nothing.
+# docs/reference/configuration.md describes every key.
 version: 1
 
 # Where the clusters are. The default is the region that Lanyard runs in.

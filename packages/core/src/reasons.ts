@@ -1,4 +1,4 @@
-/** Every stable reason code, with the next step for whoever meets it. docs/operating.md lists them all. */
+/** Every stable reason code, with the next step for whoever meets it. docs/reference/reasons.md lists them all. */
 export const REMEDIES = {
   // Granted
   InPlace: "Nothing to do.",

@@ -1,4 +1,4 @@
-/** Each limit that docs/operating.md states, on both sides of the line. */
+/** Each limit that docs/reference/limits.md states, on both sides of the line. */
 
 import { readYaml } from "@lanyard/core";
 import { afterAll, beforeAll, expect, test } from "vitest";

@@ -6,7 +6,9 @@ import { aWorld } from "../../support/world.ts";
 const INDEX = "docs/reference/commands.md";
 
 /** The pages of commands, in the order in which the index links them. Their examples run in that order. */
-const REFERENCE = [...textOf(INDEX).matchAll(/\]\((commands\/[\w-]+\.md)\)/g)].map(([, page]) => `docs/reference/${page}`);
+const REFERENCE = [...textOf(INDEX).matchAll(/\]\((commands\/[\w-]+\.md)\)/g)].map(
+  ([, page]) => `docs/reference/${page}`,
+);
 
 /** Every command, by its full name, with its action taken out. */
 function commandsOf(parent, prefix = "") {

@@ -1,4 +1,4 @@
-/** A month's bill in us-east-1, without free tiers. docs/performance.md cites each price. */
+/** A month's bill in us-east-1, without free tiers. docs/reference/performance.md cites each price. */
 
 import { sum } from "../calls.ts";
 import { format } from "./figures.ts";

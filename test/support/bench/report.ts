@@ -1,10 +1,10 @@
-/** Prints results, and writes them between the markers in docs/performance.md. */
+/** Prints results, and writes them between the markers in docs/reference/performance.md. */
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { type Figure, format } from "./figures.ts";
 
-const DOCS = new URL("../../../docs/", import.meta.url);
+const DOCS = new URL("../../../docs/reference/", import.meta.url);
 
 const verdict = ({ met }: Figure) => (met === undefined ? "" : met ? "met" : "missed");
 
@@ -40,7 +40,7 @@ export function writeSections(row, { figures, note, sections = {}, files = {} })
   let page = readFileSync(file, "utf8");
   for (const [name, text] of Object.entries({ [row]: `${table}\n\n${note}`, ...sections })) {
     const marked = new RegExp(`(<!-- bench:${name} -->)[^]*?(<!-- /bench -->)`);
-    if (!marked.test(page)) throw new Error(`docs/performance.md has no marker bench:${name}.`);
+    if (!marked.test(page)) throw new Error(`docs/reference/performance.md has no marker bench:${name}.`);
     page = page.replace(marked, (_, open, close) => `${open}\n${text}\n${close}`);
   }
   writeFileSync(file, page);
