@@ -1,6 +1,6 @@
 import { stringify } from "csv-stringify/sync";
-import { inert } from "./output.ts";
+import { escapeControls } from "./output.ts";
 
 /** One line for each record. What a spreadsheet would run as a formula gets a leading apostrophe. */
-export const csvOf = (columns: string[], records: object[]): string =>
-  stringify(records, { header: true, columns, escape_formulas: true, cast: { string: inert } });
+export const formatCsv = (columns: string[], records: object[]): string =>
+  stringify(records, { header: true, columns, escape_formulas: true, cast: { string: escapeControls } });

@@ -1,15 +1,12 @@
-/** Changes as a diff, grouped by where they happen. */
+/** Changes as a diff, groupBy by where they happen. */
 
 import { parseClusterArn, sameData } from "@lanyard/core";
 import type { Row } from "@lanyard/core/documents";
 import { defaultUsername, type EntrySpec, entryWords, rowWords } from "@lanyard/core/plan";
 import { formatWord } from "@lanyard/core/requests";
-import type { Runtime } from "@lanyard/engine/runtime";
-import type { Change } from "@lanyard/engine/state/history";
+import type { Change, ScopedChange } from "@lanyard/operations/connect";
 import type { Colour, Output } from "./output.ts";
-import { shortName, wordOf } from "./present.ts";
-
-export type PlacedChange = Change & { scope: string; enforced?: boolean };
+import { shortName, showWord } from "./present.ts";
 
 const SIGNS: Record<Change["action"], [sign: string, Colour]> = {
   create: ["+", "green"],
@@ -41,15 +38,15 @@ const AS_WORDS = ["entry", "own-entry", "row"];
 const isMapping = (value: unknown): value is object => typeof value === "object" && value !== null;
 
 /** The units that a change is shown in: each value, and each item of a list. A policy's statement is one, of several lines. */
-function unitsOf(value: unknown, path = ""): string[] {
+function flattenValue(value: unknown, path = ""): string[] {
   if (value === undefined || value === "") return [];
   if (Array.isArray(value)) {
     return value.flatMap((item) =>
-      isMapping(item) ? [`${path}:`, ...unitsOf(item)].join("\n  ") : unitsOf(item, path),
+      isMapping(item) ? [`${path}:`, ...flattenValue(item)].join("\n  ") : flattenValue(item, path),
     );
   }
   if (isMapping(value))
-    return Object.entries(value).flatMap(([key, inner]) => unitsOf(inner, path ? `${path}.${key}` : key));
+    return Object.entries(value).flatMap(([key, inner]) => flattenValue(inner, path ? `${path}.${key}` : key));
   const label = path && `${path}: `;
   return String(value)
     .split("\n")
@@ -57,14 +54,14 @@ function unitsOf(value: unknown, path = ""): string[] {
 }
 
 /** Entries and rows read as the words that would ask for them, with the username only where it is not the usual one. */
-function contentOf(kind: string, key: string, spec: unknown): string[] {
-  if (!spec || !AS_WORDS.includes(kind)) return unitsOf(spec).filter((unit) => unit !== "retain: false");
+function describeSpec(kind: string, key: string, spec: unknown): string[] {
+  if (!spec || !AS_WORDS.includes(kind)) return flattenValue(spec).filter((unit) => unit !== "retain: false");
   const { arn = key, username } = spec as Partial<Row>;
   const { words, others } =
     kind === "row" ? { words: rowWords(spec as Row), others: [] } : entryWords(spec as EntrySpec);
   const isUsual = !username || username === defaultUsername(arn) || words.some((word) => word.kind === "node");
   return [
-    ...words.map((word) => wordOf({ kind: word.kind, word: formatWord(word) })),
+    ...words.map((word) => showWord({ kind: word.kind, word: formatWord(word) })),
     ...others.map((name) => `policy:${name}`),
     ...(isUsual ? [] : [`username: ${username}`]),
   ];
@@ -72,9 +69,9 @@ function contentOf(kind: string, key: string, spec: unknown): string[] {
 
 type Difference = Pick<Change, "kind" | "key" | "before" | "after">;
 
-function differenceOf({ kind, key, before, after }: Difference): [sign: "-" | "+", unit: string][] {
+function diffSpecs({ kind, key, before, after }: Difference): [sign: "-" | "+", unit: string][] {
   if (kind === "trust" || (SELF_EVIDENT.includes(kind) && !(before && after))) return [];
-  const [old, next] = [new Set(contentOf(kind, key, before)), new Set(contentOf(kind, key, after))];
+  const [old, next] = [new Set(describeSpec(kind, key, before)), new Set(describeSpec(kind, key, after))];
   return [
     ...[...old].filter((unit) => !next.has(unit)).map((unit): ["-", string] => ["-", unit]),
     ...[...next].filter((unit) => !old.has(unit)).map((unit): ["+", string] => ["+", unit]),
@@ -82,30 +79,28 @@ function differenceOf({ kind, key, before, after }: Difference): [sign: "-" | "+
 }
 
 export function printDifference(out: Output, change: Difference): void {
-  for (const [sign, unit] of differenceOf(change))
+  for (const [sign, unit] of diffSpecs(change))
     for (const line of unit.split("\n")) out.line(`      ${sign} ${line}`, sign === "+" ? "green" : "red");
 }
 
 /** On one line, as ` (-edit, +view)`, for the kinds that read as words. */
 export function briefDifference(change: Difference): string {
-  const units = AS_WORDS.includes(change.kind) ? differenceOf(change) : [];
+  const units = AS_WORDS.includes(change.kind) ? diffSpecs(change) : [];
   return units.length > 0 ? ` (${units.map((unit) => unit.join("")).join(", ")})` : "";
 }
 
-export function describeChange(
-  runtime: Runtime,
-  { kind, key, principal }: Pick<Change, "kind" | "key" | "principal">,
-): string {
+export function describeChange(out: Output, change: Pick<Change, "kind" | "key" | "principal">): string {
+  const { kind, key, principal } = change;
   if (kind === "trust") {
     const [subject = "", , workload] = key.split(" ");
-    const role = principal ? shortName(runtime, principal) : subject.replace(`${runtime.account}:`, "");
+    const role = principal ? shortName(out, principal) : subject.replace(`${out.account}:`, "");
     return `trust statement in ${role} for ${workload}`;
   }
-  const name = shortName(runtime, kind === "row" ? (principal ?? key) : key);
+  const name = shortName(out, kind === "row" ? (principal ?? key) : key);
   return `${NOUNS[kind] ?? kind} ${name.replace(/^arn:.*:oidc-provider\//, "")}`;
 }
 
-function printChange(out: Output, runtime: Runtime, change: PlacedChange) {
+function printChange(out: Output, change: ScopedChange) {
   const [sign, colour] = SIGNS[change.action];
   const notes = [
     change.drift && "changed by hand",
@@ -114,24 +109,22 @@ function printChange(out: Output, runtime: Runtime, change: PlacedChange) {
       "only Lanyard's mark, which holds the expiry",
     change.enforced === false && "observe mode: not applied",
   ];
-  out.line(
-    `  ${sign} ${describeChange(runtime, change)}${notes.map((note) => (note ? ` (${note})` : "")).join("")}`,
-    colour,
-  );
+  const remarks = notes.map((note) => (note ? ` (${note})` : "")).join("");
+  out.line(`  ${sign} ${describeChange(out, change)}${remarks}`, colour);
   printDifference(out, change);
 }
 
-export function printChanges(out: Output, runtime: Runtime, changes: PlacedChange[]): void {
-  const placeOf = ({ scope }: PlacedChange) =>
-    parseClusterArn(scope) ? `cluster ${shortName(runtime, scope)}` : `account ${scope.split(":")[4]}`;
+export function printChanges(out: Output, changes: ScopedChange[]): void {
+  const placeOf = ({ scope }: ScopedChange) =>
+    parseClusterArn(scope) ? `cluster ${shortName(out, scope)}` : `account ${scope.split(":")[4]}`;
   for (const place of new Set(changes.map(placeOf).sort())) {
     out.line(place, "bold");
-    for (const change of changes) if (placeOf(change) === place) printChange(out, runtime, change);
+    for (const change of changes) if (placeOf(change) === place) printChange(out, change);
     out.line();
   }
 }
 
-export function tally(changes: Change[]): Record<Change["action"], number> {
+export function countActions(changes: Change[]): Record<Change["action"], number> {
   const counts = { create: 0, update: 0, delete: 0, release: 0 };
   for (const { action } of changes) counts[action]++;
   return counts;

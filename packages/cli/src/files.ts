@@ -3,14 +3,11 @@ import { open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { UserError, YAML_LIMITS } from "@lanyard/core";
-import { type LoadedConfig, loadConfig } from "@lanyard/core/config";
+import { loadConfig } from "@lanyard/core/config";
+import type { ConfigFile } from "@lanyard/operations/connect";
 import type { Io } from "./io.ts";
 
 export const DEFAULT_CONFIG = "lanyard.yaml";
-
-export interface ConfigFile extends LoadedConfig {
-  text: string;
-}
 
 /** Reads a little past the size limit and no further, which is enough for the parser to refuse the file. */
 export async function readYamlFile({ cwd }: Io, file: string): Promise<string> {
@@ -25,13 +22,13 @@ export async function readYamlFile({ cwd }: Io, file: string): Promise<string> {
   }
 }
 
-export const configFrom = (text: string, file?: string): ConfigFile => ({ ...loadConfig(text, file), text });
-
-export const readConfig = async (io: Io, file = DEFAULT_CONFIG): Promise<ConfigFile> =>
-  configFrom(await readYamlFile(io, file), file);
+export async function readConfig(io: Io, file = DEFAULT_CONFIG): Promise<ConfigFile> {
+  const text = await readYamlFile(io, file);
+  return { ...loadConfig(text, file), text };
+}
 
 /** The lanyard.yaml of the working directory, if it has one. */
-export async function localConfig(io: Io, { unlessEmpty = false } = {}): Promise<ConfigFile | undefined> {
+export async function readLocalConfig(io: Io, { unlessEmpty = false } = {}): Promise<ConfigFile | undefined> {
   const found = statSync(resolve(io.cwd, DEFAULT_CONFIG), { throwIfNoEntry: false });
   return !found || (unlessEmpty && found.size === 0) ? undefined : readConfig(io);
 }

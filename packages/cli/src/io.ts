@@ -1,30 +1,38 @@
-import type { ClientSettings } from "@lanyard/engine/aws/clients";
-
-interface Stream {
-  write(text: string): unknown;
-  isTTY?: boolean;
-}
+import type { Connection, ConnectOptions } from "@lanyard/operations/connect";
+import type { defineCommands } from "./definitions/all.ts";
+import type { Output, Streams } from "./output.ts";
 
 /** Everything that a command takes from the process. */
-export interface Io {
-  stdout: Stream;
-  stderr: Stream;
+export interface Io extends Streams {
   /** Where relative paths begin. */
   cwd: string;
   now(): number;
   wait(duration: number): Promise<unknown>;
   /** Overrides for every AWS client. */
-  client?: ClientSettings;
+  client?: ConnectOptions["client"];
 }
 
-/** The options that most commands share. */
-export interface Common {
+export interface ConnectWith extends Partial<Pick<ConnectOptions, "stage" | "region" | "profile" | "table">> {
   config?: string;
-  stage: string;
-  region?: string;
-  profile?: string;
-  json?: boolean;
+  /** Whether ./lanyard.yaml stands in for --config. Otherwise the deployed configuration does. */
+  needsFile?: boolean;
 }
+
+export interface Context<Options, Args> {
+  io: Io;
+  out: Output;
+  options: Options;
+  args: Args;
+  /** Connects as the common options say. */
+  connect(overrides?: ConnectWith): Promise<Connection>;
+}
+
+type Defined = ReturnType<typeof defineCommands>;
+
+/** What a command is run with. The types of its options and arguments come from its definition. */
+export type Call<K extends keyof Defined> = Context<
+  ReturnType<Defined[K]["opts"]>,
+  Defined[K]["processedArgs"]
+>;
 
 export const EXIT = { fine: 0, error: 1, changes: 2 } as const;
-export type ExitCode = (typeof EXIT)[keyof typeof EXIT];

@@ -22,8 +22,9 @@ import { Pass } from "@lanyard/engine/pass/pass";
 import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
 import { DEPLOYMENT, type DeploymentRecord, sweepTimes } from "@lanyard/engine/state/fleet";
 import { dueBy } from "@lanyard/engine/state/jobs";
-import { callerOf } from "./leased.ts";
-import { allClusters } from "./locate.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { readCallerArn } from "./leased.ts";
+import { listAllClusters } from "./resolve.ts";
 import { type FleetStatus, fleetStatus } from "./status.ts";
 
 export interface Check {
@@ -35,8 +36,8 @@ export interface Check {
 
 type Result = Omit<Check, "check">;
 
-const fine = (message: string): Result => ({ ok: true, message });
-const broken = (message: string, fix: string): Result => ({ ok: false, message, fix });
+const passed = (message: string): Result => ({ ok: true, message });
+const failed = (message: string, fix: string): Result => ({ ok: false, message, fix });
 const redeploy = ({ stage }: Runtime) => `Run \`npx sst deploy --stage ${stage}\`, or check --stage and --region.`;
 
 const CHECK_ACCESS = "Check your permissions and your connection.";
@@ -44,7 +45,7 @@ const CHECK_ACCESS = "Check your permissions and your connection.";
 /** Ticks come every minute, and a pass holds its lease for at most five. */
 const OVERDUE = 10 * MINUTE;
 
-async function trail({ aws }: Runtime, account: string, region: string, forIam: boolean): Promise<Result> {
+async function checkTrail({ aws }: Runtime, account: string, region: string, forIam: boolean): Promise<Result> {
   const client = aws.client(CloudTrailClient, account, region);
   const { trailList = [] } = await client.send(new DescribeTrailsCommand({ includeShadowTrails: true }));
   const trails = trailList.filter(({ IncludeGlobalServiceEvents }) => !forIam || IncludeGlobalServiceEvents);
@@ -53,22 +54,22 @@ async function trail({ aws }: Runtime, account: string, region: string, forIam: 
     trails.map(({ TrailARN }) => client.send(new GetTrailStatusCommand({ Name: TrailARN }))),
   );
   const logging = trails[states.findIndex((state) => state.status === "fulfilled" && state.value.IsLogging)];
-  if (logging) return fine(`The trail ${logging.Name} is logging.`);
+  if (logging) return passed(`The trail ${logging.Name} is logging.`);
   for (const state of states) if (state.status === "rejected") throw state.reason;
-  return broken(
+  return failed(
     "No trail is logging, so changes wait for the sweep.",
     "Create a multi-region CloudTrail trail with global service events, and start it.",
   );
 }
 
-async function rule(runtime: Runtime, account: string, region: string, name: string): Promise<Result> {
+async function checkRule(runtime: Runtime, account: string, region: string, name: string): Promise<Result> {
   const atHome = account === runtime.account;
   const Name = ruleName(runtime.stage, atHome && region === runtime.region ? name : `forward-${name}`);
   const found = await unlessMissing(
     runtime.aws.client(EventBridgeClient, account, region).send(new DescribeRuleCommand({ Name })),
   );
-  if (found?.State?.startsWith("ENABLED")) return fine(`The rule ${Name} is enabled.`);
-  return broken(
+  if (found?.State?.startsWith("ENABLED")) return passed(`The rule ${Name} is enabled.`);
+  return failed(
     `The rule ${Name} is ${found ? "disabled" : "missing"}.`,
     atHome ? redeploy(runtime) : `Deploy \`lanyard init account\`'s template in ${region} of that account.`,
   );
@@ -77,15 +78,9 @@ async function rule(runtime: Runtime, account: string, region: string, name: str
 /** IAM reports the other quotas, and not this one. An account that has more has had it raised. */
 const DEFAULT_PROVIDERS = 100;
 
-async function quotas({ aws }: Runtime, account: string): Promise<Result> {
-  const {
-    Roles = 0,
-    RolesQuota,
-    Policies = 0,
-    PoliciesQuota,
-    Providers = 0,
-    AssumeRolePolicySizeQuota,
-  } = await readQuotas(aws.iam(account));
+async function checkQuotas({ aws }: Runtime, account: string): Promise<Result> {
+  const summary = await readQuotas(aws.iam(account));
+  const { Roles = 0, RolesQuota, Policies = 0, PoliciesQuota, Providers = 0, AssumeRolePolicySizeQuota } = summary;
   const use = (used: number, quota: number | undefined, noun: string) =>
     quota ? [{ text: `${used} of ${quota} ${noun}`, tight: used >= quota * 0.9 }] : [];
   const uses = [
@@ -94,10 +89,10 @@ async function quotas({ aws }: Runtime, account: string): Promise<Result> {
     ...(Providers > DEFAULT_PROVIDERS ? [] : use(Providers, DEFAULT_PROVIDERS, "OIDC providers (unless raised)")),
   ];
   const message = `${uses.map(({ text }) => text).join(", ")}; trust policies up to ${AssumeRolePolicySizeQuota} characters.`;
-  return uses.some(({ tight }) => tight) ? broken(message, REMEDIES.QuotaReached) : fine(message);
+  return uses.some(({ tight }) => tight) ? failed(message, REMEDIES.QuotaReached) : passed(message);
 }
 
-async function deadLetters({ aws, account, region, stage }: Runtime): Promise<Result> {
+async function checkDeadLetters({ aws, account, region, stage }: Runtime): Promise<Result> {
   const sqs = aws.client(SQSClient, account, region);
   const QueueName = queueName(stage, "dead");
   const { QueueUrl } = await sqs.send(new GetQueueUrlCommand({ QueueName }));
@@ -106,67 +101,64 @@ async function deadLetters({ aws, account, region, stage }: Runtime): Promise<Re
   );
   const count = Number(Attributes?.ApproximateNumberOfMessages);
   return count === 0
-    ? fine("There are none.")
-    : broken(
+    ? passed("There are none.")
+    : failed(
         `${QueueName} holds ${count}.`,
         "Find the cause in the functions' logs, then purge the queue. The sweep covers what they said.",
       );
 }
 
-async function backlog(runtime: Runtime): Promise<Result> {
+async function checkBacklog(runtime: Runtime): Promise<Result> {
   const jobs = await dueBy(runtime, runtime.now() - OVERDUE);
-  if (jobs.length === 0) return fine("Nothing is overdue.");
+  if (jobs.length === 0) return passed("Nothing is overdue.");
   const oldest = jobs.reduce((first, job) => (job.dueAt < first.dueAt ? job : first));
-  return broken(
+  return failed(
     `Work for ${oldest.pk} has waited ${formatDuration(runtime.now() - oldest.dueAt)}. Grants do not expire meanwhile.`,
     "Check the tick function's schedule, and the logs of tick and reconcile. `lanyard sync` does the work from here.",
   );
 }
 
-type Trouble = { scope: string; reason: Reason; message: string };
+type Failure = { scope: string; reason: Reason; message: string };
 
 /** What keeps the functions from their work, as against a request that they have refused. */
-function troublesIn({ requests, findings }: FleetStatus): Trouble[] {
+function listFailures({ requests, findings }: FleetStatus): Failure[] {
   return [...findings, ...requests.map((request) => ({ ...request, scope: request.cluster }))].filter(
     ({ reason }) => isFailure(reason) || reason === "AwsAuthUnreadable" || reason === "RemovalHeld",
   );
 }
 
-async function reachability(runtime: Runtime, arn: string, isDeployed: boolean): Promise<Result> {
+async function checkKubernetesApi(runtime: Runtime, arn: string, isDeployed: boolean): Promise<Result> {
   const opened = await openSite(new Pass(runtime, arn));
-  if ("wait" in opened) return fine("It is not active, so there is nothing to reach.");
+  if ("wait" in opened) return passed("It is not active, so there is nothing to reach.");
   const { site } = opened;
-  if (!site.settings || !site.hasKubernetes) return fine("Lanyard does not use its Kubernetes API.");
+  if (!site.settings || !site.hasKubernetes) return passed("Lanyard does not use its Kubernetes API.");
   return site.reads.awsAuth().then(
-    () => fine(`Its Kubernetes API answers${isDeployed ? "" : " from here"}.`),
+    () => passed(`Its Kubernetes API answers${isDeployed ? "" : " from here"}.`),
     (error) => {
       const { reason, message } = explain(error);
-      // What the functions met is what counts, since they call from another network and as another role.
-      if (isDeployed) return fine(`The functions report no trouble. From here: ${message}`);
-      return broken(`From here: ${message}`, REMEDIES[reason]);
+      // Only the functions' own failures count, since they call from another network and as another role.
+      if (isDeployed) return passed(`The functions report no trouble. From here: ${message}`);
+      return failed(`From here: ${message}`, REMEDIES[reason]);
     },
   );
 }
 
-function deployment(runtime: Runtime, deployed: DeploymentRecord | undefined, digest: string | undefined): Result {
+function checkDeployment(runtime: Runtime, deployed: DeploymentRecord | undefined, digest: string | undefined): Result {
   const { table, region } = runtime;
-  if (!deployed) return broken(`Nothing is deployed with the table ${table.name} in ${region}.`, redeploy(runtime));
+  if (!deployed) return failed(`Nothing is deployed with the table ${table.name} in ${region}.`, redeploy(runtime));
   const since = `since ${formatTime(deployed.at)}`;
-  if (!digest) return fine(`It has had its configuration ${since}. There is no file here to compare it with.`);
+  if (!digest) return passed(`It has had its configuration ${since}. There is no file here to compare it with.`);
   return deployed.configDigest === digest
-    ? fine(`It has had this configuration ${since}.`)
-    : broken(
+    ? passed(`It has had this configuration ${since}.`)
+    : failed(
         `It has had another configuration ${since}.`,
         `See what this file would change with \`lanyard plan\`, then run \`npx sst deploy --stage ${runtime.stage}\`.`,
       );
 }
 
 /** `fileDigest` is of the lanyard.yaml at hand, if there is one. */
-export async function doctor(
-  runtime: Runtime,
-  fileDigest?: string,
-  progress?: (check: string) => void,
-): Promise<Check[]> {
+export async function doctor(connection: Connection, fileDigest?: string, progress?: (check: string) => void) {
+  const runtime = connection[RUNTIME];
   const { config, table, partition, now } = runtime;
   const [record, swept, status] = await Promise.all([
     table.get<DeploymentRecord>(DEPLOYMENT),
@@ -174,46 +166,44 @@ export async function doctor(
     fleetStatus(runtime),
   ]);
   const deployed = record?.data.uninstalled ? undefined : record?.data;
-  const troubles = troublesIn(status);
-  const troubleIn = (concerns: (scope: string) => boolean) => {
-    const met = troubles.find(({ scope }) => concerns(scope));
-    return met && broken(`${met.message} (${met.reason})`, REMEDIES[met.reason]);
+  const failures = listFailures(status);
+  const checkFailuresIn = (concerns: (scope: string) => boolean) => {
+    const met = failures.find(({ scope }) => concerns(scope));
+    return met && failed(`${met.message} (${met.reason})`, REMEDIES[met.reason]);
   };
-  const lastSweep = (account: string) => {
+  const checkLastSweep = (account: string) => {
     const at = swept.get(accountScope(runtime, account));
     const message = at ? `It began ${formatDuration(now() - at)} ago.` : "There has been none.";
     const fix = "See the findings in `lanyard status`, and the tick function's log.";
-    const met = troubleIn((scope) => scope.includes(`:iam::${account}:`));
-    return met ?? (at && now() - at <= 3 * config.sweep.every ? fine(message) : broken(message, fix));
+    const met = checkFailuresIn((scope) => scope.includes(`:iam::${account}:`));
+    return met ?? (at && now() - at <= 3 * config.sweep.every ? passed(message) : failed(message, fix));
   };
 
   const checks = new Map<string, () => Promise<Result> | Result>();
-  checks.set("credentials", async () => fine(`You are ${await callerOf(runtime)}.`));
-  checks.set("deployment", () => deployment(runtime, deployed, fileDigest));
+  checks.set("credentials", async () => passed(`You are ${await readCallerArn(runtime)}.`));
+  checks.set("deployment", () => checkDeployment(runtime, deployed, fileDigest));
   // With nothing deployed, the checks of its parts would only say so again.
-  if (deployed) checks.set("dead letters", () => deadLetters(runtime)).set("backlog", () => backlog(runtime));
+  if (deployed) checks.set("dead letters", () => checkDeadLetters(runtime)).set("backlog", () => checkBacklog(runtime));
   for (const account of enrolledAccounts(runtime)) {
     const [global, regions] = [iamRegion(partition), watchedRegions(config, account, runtime.region)];
     for (const region of new Set([global, ...regions]))
-      checks.set(`trail in ${account} ${region}`, () => trail(runtime, account, region, region === global));
-    checks.set(`quotas in ${account}`, () => quotas(runtime, account));
+      checks.set(`trail in ${account} ${region}`, () => checkTrail(runtime, account, region, region === global));
+    checks.set(`quotas in ${account}`, () => checkQuotas(runtime, account));
     if (!deployed) continue;
-    checks.set(`IAM events from ${account}`, () => rule(runtime, account, global, "iam"));
+    checks.set(`IAM events from ${account}`, () => checkRule(runtime, account, global, "iam"));
     for (const region of regions)
-      checks.set(`EKS events from ${account} ${region}`, () => rule(runtime, account, region, "eks"));
-    checks.set(`last sweep of ${account}`, () => lastSweep(account));
+      checks.set(`EKS events from ${account} ${region}`, () => checkRule(runtime, account, region, "eks"));
+    checks.set(`last sweep of ${account}`, () => checkLastSweep(account));
   }
-  const clusters = await allClusters(runtime, (account, message) =>
-    checks.set(`clusters in ${account}`, () => broken(message, CHECK_ACCESS)),
+  const clusters = await listAllClusters(runtime, (account, message) =>
+    checks.set(`clusters in ${account}`, () => failed(message, CHECK_ACCESS)),
   );
   for (const arn of clusters) {
     const { account, region, name } = parseClusterArn(arn) ?? {};
     const atHome = account === runtime.account && region === runtime.region;
     const label = formatSelector(atHome ? { name } : { account, region, name });
-    checks.set(
-      `cluster ${label}`,
-      () => troubleIn((scope) => scope === arn) ?? reachability(runtime, arn, deployed !== undefined),
-    );
+    const failure = checkFailuresIn((scope) => scope === arn);
+    checks.set(`cluster ${label}`, () => failure ?? checkKubernetesApi(runtime, arn, deployed !== undefined));
   }
 
   return inParallel(checks, async ([check, test]): Promise<Check> => {
@@ -221,10 +211,7 @@ export async function doctor(
     try {
       return { check, ...(await test()) };
     } catch (error) {
-      return {
-        check,
-        ...broken(`It could not be checked: ${explain(error).message}`, CHECK_ACCESS),
-      };
+      return { check, ...failed(`It could not be checked: ${explain(error).message}`, CHECK_ACCESS) };
     }
   });
 }

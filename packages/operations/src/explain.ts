@@ -10,9 +10,18 @@ import type { Runtime } from "@lanyard/engine/runtime";
 import { knownClusters } from "@lanyard/engine/state/fleet";
 import { scopeOfRole } from "@lanyard/engine/state/needs";
 import { statusKey } from "@lanyard/engine/state/records";
-import { addressOf, answersFor } from "./grant.ts";
-import { homesOf, isNobody, lookUpMembers, type Member, noSuchPrincipal, readySite } from "./locate.ts";
-import { type Access, OWN_ACCESS, rosterOf } from "./who.ts";
+import { type Access, listAccess, OWN_ACCESS } from "./access.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { chooseTagHolder, evaluateRequests } from "./requests.ts";
+import {
+  accountsToSearch,
+  type FoundPrincipal,
+  lookUpPrincipals,
+  noneExist,
+  openActiveCluster,
+  resolveCluster,
+  unknownPrincipalError,
+} from "./resolve.ts";
 
 export interface Explanation {
   cluster: string;
@@ -27,26 +36,21 @@ export interface Explanation {
 
 const UNSEEN = pending("Planned", "The rules allow it, and Lanyard has not acted on it yet.");
 
-const nothingOn = (cluster: string): Explanation => ({
-  cluster,
-  requests: [],
-  others: [],
-  mayAsk: [],
-  findings: [],
-  notes: [],
-});
+function emptyExplanation(cluster: string): Explanation {
+  return { cluster, requests: [], others: [], mayAsk: [], findings: [], notes: [] };
+}
 
 const ENDING = granted("RemovalPending", "Nothing asks for it now, and Lanyard has not removed it yet.");
 
-/** `inFull` also looks for workloads that others set up, which costs a read of all of them. */
-async function explainOn(runtime: Runtime, members: Member[], cluster: string, inFull: boolean): Promise<Explanation> {
-  const site = await readySite(new Pass(runtime, cluster));
-  const result = nothingOn(cluster);
+/** `withWorkloads` also looks for workloads that others set up, which costs a read of all of them. */
+async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], cluster: string, withWorkloads: boolean) {
+  const site = await openActiveCluster(new Pass(runtime, cluster));
+  const result = emptyExplanation(cluster);
 
   for (const [subject, lookup] of members) {
     const { statuses, findings } = await site.pass.stored(subject);
     const principal = typeof lookup === "object" ? lookup : undefined;
-    const answers = await answersFor(site, subject, lookup);
+    const answers = await evaluateRequests(site, subject, lookup);
     const current = new Map<string, Status>();
     for (const [key, status] of statuses) {
       if (status.state === "granted") current.set(key, status.reason === "InPlace" ? { ...status, ...ENDING } : status);
@@ -79,7 +83,10 @@ async function explainOn(runtime: Runtime, members: Member[], cluster: string, i
     }
   }
 
-  const { access, unread } = await rosterOf(site, { subjects: members.map(([subject]) => subject), workloads: inFull });
+  const { access, unread } = await listAccess(site, {
+    subjects: members.map(([subject]) => subject),
+    workloads: withWorkloads,
+  });
   return {
     ...result,
     mayAsk: [...new Map(result.mayAsk.map((one) => [JSON.stringify(one), one])).values()],
@@ -89,28 +96,29 @@ async function explainOn(runtime: Runtime, members: Member[], cluster: string, i
 }
 
 /** With no cluster, for every known one on which it has or asks for something, and for its tags that reach none. */
-export async function explainAccess(runtime: Runtime, ref: PrincipalRef, cluster?: string): Promise<Explanation[]> {
+export async function explainAccess({ [RUNTIME]: runtime }: Connection, ref: PrincipalRef, where?: string) {
+  const cluster = where && (await resolveCluster(runtime, where));
   const fleet = await knownClusters(runtime);
-  const homes = homesOf(runtime, ref, cluster);
-  const members = await lookUpMembers(runtime, ref, ...homes);
-  const { principal } = addressOf(ref, members);
+  const accounts = accountsToSearch(runtime, ref, cluster);
+  const members = await lookUpPrincipals(runtime, ref, ...accounts);
+  const { principal } = chooseTagHolder(ref, members);
   const stray = principal ? statusesWithoutCluster(principal, fleet, runtime.now(), runtime.now()) : [];
   const unplaced = [...new Set(stray.map((status) => status.cluster))]
     .filter((target) => !cluster || target === "")
-    .map((target) => ({ ...nothingOn(target), requests: stray.filter((status) => status.cluster === target) }));
+    .map((target) => ({ ...emptyExplanation(target), requests: stray.filter((status) => status.cluster === target) }));
 
   const explained = cluster
-    ? [await explainOn(runtime, members, cluster, true)]
+    ? [await explainOnCluster(runtime, members, cluster, true)]
     : await inParallel(
         fleet.filter(({ ready }) => ready),
         ({ arn }) =>
-          explainOn(runtime, members, arn, false).catch((error) => {
-            if (error instanceof UserError) return nothingOn(arn);
-            return { ...nothingOn(arn), notes: [`It could not be read: ${explain(error).message}`] };
+          explainOnCluster(runtime, members, arn, false).catch((error) => {
+            if (error instanceof UserError) return emptyExplanation(arn);
+            return { ...emptyExplanation(arn), notes: [`It could not be read: ${explain(error).message}`] };
           }),
       );
   const isFound = ({ requests, others }: Explanation) => requests.length + others.length > 0;
   // A standing grant or a row can name a role that does not exist; with neither, the name is more likely misspelt.
-  if (isNobody(members) && !explained.some(isFound)) throw await noSuchPrincipal(runtime, ref, homes[0]);
+  if (noneExist(members) && !explained.some(isFound)) throw await unknownPrincipalError(runtime, ref, accounts[0]);
   return [...explained.filter((one) => cluster || isFound(one) || one.notes.length > 0), ...unplaced];
 }

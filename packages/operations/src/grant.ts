@@ -3,19 +3,16 @@
 import {
   formatPrincipalRef,
   formatTime,
+  isPassing,
   orProblem,
-  type Principal,
   type PrincipalRef,
-  permissionSetOf,
   REMEDIES,
   type Reason,
   UserError,
   type Word,
 } from "@lanyard/core";
-import { type Answer, allowsWord, decide, type Lookup, watchedRegions } from "@lanyard/core/policy";
+import { type Answer, allowsWord } from "@lanyard/core/policy";
 import {
-  ClusterRequests,
-  formatSelector,
   formatSource,
   formatTagKey,
   formatTagValue,
@@ -23,60 +20,24 @@ import {
   hasExpired,
   readClusterTags,
   readPrincipalTags,
-  type Source,
   type Status,
-  selects,
   type TagValue,
 } from "@lanyard/core/requests";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { knownClusters } from "@lanyard/engine/state/fleet";
-import { locateMembers, type Member } from "./locate.ts";
-import { type Retagging, retag, withChanges } from "./retag.ts";
-
-/** The shortest target that can mean no other cluster. */
-export function targetFor({ pass: { runtime }, cluster }: Site, { account }: Principal): string {
-  const regions = watchedRegions(runtime.config, cluster.account, runtime.region);
-  return formatSelector({
-    account: account === cluster.account ? undefined : cluster.account,
-    region: regions.length > 1 ? cluster.region : undefined,
-    name: cluster.name,
-  });
-}
-
-/** Rules on a principal as if the tags were these. */
-export async function answersFor(
-  site: Site,
-  subject: string,
-  lookup: Lookup,
-  clusterTags = site.cluster.tags,
-): Promise<Answer[]> {
-  const { pass, settings, cluster, record } = site;
-  const { config } = pass.runtime;
-  const asks = new ClusterRequests(pass.runtime, { ...cluster, tags: clusterTags }, config.grants, record.nodes);
-  return decide({ config, settings, asks, subject, lookup, now: pass.now, ...(await pass.stored(subject)) }).answers;
-}
-
-export const wordsOf = (asks: TagValue | undefined): Word[] => (asks && "words" in asks ? asks.words : []);
+import { inParallel } from "@lanyard/engine/async";
+import { recordsIn } from "@lanyard/engine/state/records";
+import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
+import { chooseTagHolder, evaluateRequests, shortestTarget } from "./requests.ts";
+import { openClusterByName, resolvePrincipals } from "./resolve.ts";
+import { retag, type TagChanges, withChanges } from "./retag.ts";
 
 /** Whether an answer or a status is about one of these words. */
-export const isAmong = (words: Word[], { kind, word }: { kind: string; word: string }): boolean =>
+const isAmong = (words: Word[], { kind, word }: { kind: string; word: string }): boolean =>
   words.some((one) => one.kind === kind && formatWord(one) === word);
-
-/**
- * Where requests for a reference are written: on the principal, if it can be read and tagged, or else on the cluster.
- * Identity Center's roles cannot be tagged, so one of them stands for its permission set.
- */
-export function addressOf(typed: PrincipalRef, members: Member[]): { ref: PrincipalRef; principal?: Principal } {
-  const named = typed.type === "role" || typed.type === "user" ? members[0]?.[1] : undefined;
-  if (typeof named !== "object") return { ref: typed };
-  const name = permissionSetOf(named);
-  return name ? { ref: { type: "sso", account: typed.account, name } } : { ref: typed, principal: named };
-}
 
 const isTimed = (key: string) => /^lanyard\/\w+\.until-[\w-]+\//.test(key);
 
 /** The first tag that can take the words: one that is not there, or that ends when they do and has room. */
-function placeFor(
+function chooseTag(
   existing: { key: string; value: string; asks: TagValue }[],
   keyWith: (label: string) => string,
   words: Word[],
@@ -104,10 +65,12 @@ const NEXT: Partial<Record<Reason, string>> = {
 };
 
 export interface Granted {
-  retagged: Retagging[];
+  cluster: { arn: string; name: string; enforced: boolean };
+  words: Word[];
+  retagged: TagChanges[];
   /** Those who now ask, and the tags by which they do. */
   subjects: string[];
-  sources: Source[];
+  sources: string[];
   /** Other requests that give as much for longer, so that the access will not end when this one does. */
   outlasting: Pick<Status, "principal" | "kind" | "word" | "source" | "until">[];
 }
@@ -115,29 +78,26 @@ export interface Granted {
 const outlasts = ({ grant }: Answer, words: Word[], until = Infinity) =>
   grant && (grant.until ?? Infinity) > until && words.some((word) => allowsWord(grant.word, word));
 
-export async function grant(site: Site, typed: PrincipalRef, words: Word[], until?: number): Promise<Granted> {
-  const members = await locateMembers(site.pass.runtime, typed, site.cluster.account);
-  const { ref, principal } = addressOf(typed, members);
+export async function grant(connection: Connection, typed: PrincipalRef, where: string, words: Word[], until?: number) {
+  const site = await openClusterByName(connection[RUNTIME], where);
+  const members = await resolvePrincipals(connection[RUNTIME], typed, site.cluster.account);
+  const { ref, principal } = chooseTagHolder(typed, members);
   if (!principal && words.some(({ kind }) => kind !== "access"))
     throw new UserError("pod, irsa and node need a role that can be tagged.");
 
   const before = principal?.tags ?? site.cluster.tags;
   const existing = principal ? readPrincipalTags(before) : readClusterTags(before).grants;
-  const changes: Retagging["tags"] = {};
+  const changes: TagChanges["tags"] = {};
   // A resource holds only 50 tags, so this command clears up after itself.
   for (const { key, asks } of existing)
     if (isTimed(key) && "words" in asks && hasExpired(asks, site.pass.now)) changes[key] = undefined;
   const keys = [...new Set(words.map(({ kind }) => kind))].map((kind) => {
     const keyWith = (label: string) =>
       principal
-        ? formatTagKey(kind, targetFor(site, principal), label)
+        ? formatTagKey(kind, shortestTarget(site, principal), label)
         : formatTagKey("grant", formatPrincipalRef(ref), label);
-    const [key, value] = placeFor(
-      existing,
-      keyWith,
-      words.filter((word) => word.kind === kind),
-      until,
-    );
+    const ofKind = words.filter((word) => word.kind === kind);
+    const [key, value] = chooseTag(existing, keyWith, ofKind, until);
     changes[key] = value;
     return key;
   });
@@ -146,8 +106,8 @@ export async function grant(site: Site, typed: PrincipalRef, words: Word[], unti
   const outlasting: Granted["outlasting"] = [];
   for (const [subject, lookup] of members) {
     const answers = await (principal
-      ? answersFor(site, subject, { ...principal, tags: after })
-      : answersFor(site, subject, lookup, after));
+      ? evaluateRequests(site, subject, { ...principal, tags: after })
+      : evaluateRequests(site, subject, lookup, after));
     for (const { kind, word, source, until: end } of answers.filter((answer) => outlasts(answer, words, until))) {
       const holder = typeof lookup === "object" ? lookup.arn : subject;
       outlasting.push({ principal: holder, kind, word, source: formatSource(source), until: end });
@@ -162,16 +122,23 @@ export async function grant(site: Site, typed: PrincipalRef, words: Word[], unti
     const next = new Set(refused.map(({ verdict: { reason } }) => NEXT[reason] ?? REMEDIES[reason]));
     throw new UserError([...causes, ["No tag was written.", ...next].join(" ")].join("\n"));
   }
-  const sources = keys.map((key): Source => (principal ? { type: "tag", key } : { type: "cluster-tag", key }));
+  const sources = keys.map((key) => formatSource(principal ? { type: "tag", key } : { type: "cluster-tag", key }));
   const retagged = await retag(site, principal, changes);
-  return { retagged, subjects: members.map(([subject]) => subject), sources, outlasting };
+  const cluster = { arn: site.cluster.arn, name: site.cluster.name, enforced: site.enforce };
+  return { cluster, words, retagged, subjects: members.map(([subject]) => subject), sources, outlasting };
 }
 
-/** Whether a principal's tag reaches this cluster, and no other that is known or could be made. */
-export async function isOnlyFor(site: Site, principal: Principal, key: string): Promise<boolean> {
-  const target = readPrincipalTags(principal.tags).find((tag) => tag.key === key)?.target;
-  if (!target?.name || !selects(target, principal.account, site.cluster)) return false;
-  return (await knownClusters(site.pass.runtime)).every(
-    (other) => other.arn === site.cluster.arn || !selects(target, principal.account, other),
-  );
+/** The rules allow the words, so a denial or a removal is the answer to an earlier tag. */
+const isFinal = ({ state, reason }: Status) => !isPassing(reason) && state !== "denied" && reason !== "RemovalPending";
+
+export async function waitForGrant(connection: Connection, granted: Granted, options: WaitOptions) {
+  const { cluster, subjects, sources, words } = granted;
+  let requests: Status[] = [];
+  const answered = await pollUntil(connection, options, async () => {
+    const items = await inParallel(subjects, (subject) => connection[RUNTIME].table.ofSubject(cluster.arn, subject));
+    const { statuses } = recordsIn(items.flat());
+    requests = [...statuses.values()].filter((status) => sources.includes(status.source) && isAmong(words, status));
+    return requests.filter(isFinal).length >= subjects.length * words.length;
+  });
+  return { requests, timedOut: !answered };
 }

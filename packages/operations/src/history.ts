@@ -1,8 +1,17 @@
-import { principalKeyOfArn } from "@lanyard/core";
+import { gunzipSync } from "node:zlib";
+import { formatTime, type PrincipalRef, principalKeyOfArn, principalKeyOfRef } from "@lanyard/core";
 import { inParallel } from "@lanyard/engine/async";
+import { resultEvents } from "@lanyard/engine/aws/publish";
 import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
 import { knownClusters } from "@lanyard/engine/state/fleet";
 import { deletedClusters, type HistoryEntry, historyOf } from "@lanyard/engine/state/history";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { accountsToSearch, resolveCluster, resolvePrincipals } from "./resolve.ts";
+
+export type { HistoryEntry };
+
+type Period = { since?: number; until?: number };
+type Query = Period & { cluster?: string; principal?: PrincipalRef; documents?: boolean };
 
 function principalIn(entry: HistoryEntry): string | undefined {
   if ("status" in entry) return entry.status.principal;
@@ -17,9 +26,9 @@ const subjectIn = (entry: HistoryEntry, { account }: Runtime) =>
     : principalKeyOfArn(principalIn(entry) ?? "");
 
 /** Oldest first. With no scope, of every account and every cluster, deleted ones included. */
-export async function fleetHistory(
+export async function readFleetHistory(
   runtime: Runtime,
-  { scope, subjects, since, until }: { scope?: string; subjects?: string[]; since?: number; until?: number },
+  { scope, subjects, since, until }: Period & { scope?: string; subjects?: string[] },
 ): Promise<HistoryEntry[]> {
   const scopes = scope
     ? [scope]
@@ -34,4 +43,31 @@ export async function fleetHistory(
     .filter((entry) => until === undefined || entry.at <= until)
     .filter((entry) => !subjects || subjects.includes(subjectIn(entry, runtime) ?? ""))
     .sort((a, b) => a.at - b.at);
+}
+
+/** A role or user need not exist any more. A group or permission set stands for its members of today. */
+async function resolveSubjects(runtime: Runtime, ref: PrincipalRef, scope?: string): Promise<string[]> {
+  const accounts = accountsToSearch(runtime, ref, scope);
+  const subject = principalKeyOfRef(ref, accounts[0]);
+  return subject ? [subject] : (await resolvePrincipals(runtime, ref, ...accounts)).map(([member]) => member);
+}
+
+export async function searchHistory({ [RUNTIME]: runtime }: Connection, query: Query) {
+  const { cluster, principal, since, until, documents } = query;
+  const scope = cluster && (await resolveCluster(runtime, cluster, { orDeleted: true }));
+  const subjects = principal && (await resolveSubjects(runtime, principal, scope));
+  const all = await readFleetHistory(runtime, { scope, subjects, since, until });
+  const entries = all.filter(({ type }) => documents || type !== "document");
+  // Nothing at all may mean a misspelt name, for which this throws.
+  if (principal && entries.length === 0 && !since && !until && !scope)
+    await resolvePrincipals(runtime, principal, ...accountsToSearch(runtime, principal));
+  return { entries, keep: runtime.config.history.keep };
+}
+
+export const unpackDocument = (gzip: string): unknown => JSON.parse(gunzipSync(Buffer.from(gzip, "base64")).toString());
+
+export function toResultEvents({ [RUNTIME]: runtime }: Connection, entry: HistoryEntry): object[] {
+  if (entry.type !== "document") return resultEvents(runtime, [entry]).map(({ type, detail }) => ({ type, ...detail }));
+  const { scope, at, kind, key, gzip } = entry;
+  return [{ type: "Document Kept", scope, at: formatTime(at), kind, key, content: unpackDocument(gzip) }];
 }

@@ -1,13 +1,14 @@
 import { principalKeyOfArn } from "@lanyard/core";
-import { type LiveCluster, markedRows } from "@lanyard/core/import";
+import { importLive, markedRows } from "@lanyard/core/import";
 import { inParallel } from "@lanyard/engine/async";
 import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
-import type { Site } from "@lanyard/engine/cluster/site";
 import { enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
-import { inventoryOf } from "./who.ts";
+import { readInventory } from "./access.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { openClusterByName } from "./resolve.ts";
 
 /** Only an enrolled account can say that a principal is gone. */
-async function deletedAmong(runtime: Runtime, arns: string[]): Promise<Set<string>> {
+async function findDeletedPrincipals(runtime: Runtime, arns: string[]): Promise<Set<string>> {
   const accountOf = (arn: string) => principalKeyOfArn(arn)?.split(":")[0];
   const accounts = enrolledAccounts(runtime).filter((account) => arns.some((arn) => accountOf(arn) === account));
   const found = await inParallel(accounts, async (id) => principalsIn(await readAccount(runtime.aws.iam(id), false)));
@@ -17,14 +18,14 @@ async function deletedAmong(runtime: Runtime, arns: string[]): Promise<Set<strin
   );
 }
 
-/** All the access to a cluster, and whose each part is. It only reads. */
-export async function readLive(site: Site): Promise<LiveCluster & { unread: string[] }> {
-  const { runtime } = site.pass;
-  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = await inventoryOf(site);
+/** Drafts lanyard.yaml from all the access to a cluster. It only reads. */
+export async function importCluster({ [RUNTIME]: runtime }: Connection, cluster: string) {
+  const site = await openClusterByName(runtime, cluster);
+  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = await readInventory(site);
   const ours = markedRows(rows.length > 0 ? (await site.reads.awsAuth()).object.metadata.annotations : {});
   const survey = site.forSurvey(site.pass);
   const withMark = <Found extends { mark?: object }>(found: Found) => ({ ...found, marked: found.mark !== undefined });
-  return {
+  const imported = importLive({
     cluster: site.cluster,
     home: runtime.account,
     entries: entries.map(withMark),
@@ -35,13 +36,13 @@ export async function readLive(site: Site): Promise<LiveCluster & { unread: stri
       const found = await survey.kinds.serviceAccount.read(key, {});
       return { key, spec: { role }, marked: found.state === "present" && found.mark !== undefined };
     }),
-    deleted: await deletedAmong(runtime, [
+    deleted: await findDeletedPrincipals(runtime, [
       ...entries.map(({ key }) => key),
       ...rows.map(({ arn }) => arn),
       ...associations.map(({ spec }) => spec.role),
       ...serviceAccounts.map(({ role }) => role),
     ]),
     gaps,
-    unread,
-  };
+  });
+  return { ...imported, incomplete: unread.length > 0 };
 }

@@ -10,13 +10,13 @@ import { acquireLease } from "@lanyard/engine/state/lease";
 const LEASE = 600_000;
 const TRIES = 120;
 
-export async function callerOf({ aws, account, region }: Runtime): Promise<string> {
+export async function readCallerArn({ aws, account, region }: Runtime): Promise<string> {
   return (await aws.sts(account, region).send(new GetCallerIdentityCommand())).Arn ?? "";
 }
 
 /** Runs a command as a pass of its own, under the lease that the functions use. */
-export async function underLease<T>(runtime: Runtime, scope: string, work: (pass: Pass) => Promise<T>): Promise<T> {
-  const actor = await callerOf(runtime);
+export async function withLease<T>(runtime: Runtime, scope: string, work: (pass: Pass) => Promise<T>): Promise<T> {
+  const actor = await readCallerArn(runtime);
   for (let tries = 0; tries < TRIES; tries++) {
     const lease = await acquireLease(runtime, scope, runtime.now() + LEASE);
     if (!lease) {

@@ -18,6 +18,9 @@ import { PROPAGATION } from "@lanyard/engine/kinds/entry";
 import { changeRows } from "@lanyard/engine/kinds/row";
 import type { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
 import { enrolledAccounts } from "@lanyard/engine/runtime";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { withLease } from "./leased.ts";
+import { openActiveCluster, openClusterByName, resolveCluster } from "./resolve.ts";
 
 export interface Move {
   row: Row;
@@ -74,7 +77,7 @@ async function planMove(site: Site, document: AuthDocument, row: Row): Promise<M
   }
   const existing = await site.kinds.entry.read(principal);
   if (existing.state === "present" && existing.mark?.claim !== UNFINISHED) {
-    if (existing.mark) return left("Lanyard's own access entry overrides it, and goes when its grant does.");
+    if (existing.mark) return left("Lanyard's own access entry overrides it, and isRevoked when its grant does.");
     if (found !== "unenrolled" && site.kinds.entry.isDead(found)) {
       return left("It has an access entry that died with an earlier principal of its name. Delete that first.");
     }
@@ -134,7 +137,7 @@ function whyNoEntry({ pass }: Site, { principal }: Planned, error: unknown): str
     : explain(error).message;
 }
 
-async function carryOut(site: Site, moves: Planned[], wait: Wait): Promise<void> {
+async function applyMoves(site: Site, moves: Planned[], wait: Wait): Promise<void> {
   const made = new Set<Planned>();
   await inParallel(moves, async (move) => {
     try {
@@ -173,7 +176,7 @@ async function readDespiteEarlierRun(site: Site, wait: Wait): Promise<AuthDocume
   }
 }
 
-function notesOn({ auth }: AuthDocument): string[] {
+function describeUnmovable({ auth }: AuthDocument): string[] {
   const accounts = isUnreadable(auth.mapAccounts) ? [] : auth.mapAccounts;
   return [
     ...Object.values(auth).filter(isUnreadable).map(describeUnreadable),
@@ -184,7 +187,7 @@ function notesOn({ auth }: AuthDocument): string[] {
 }
 
 /** It acts only when the pass has a lease. */
-export async function migrateEntries(site: Site, wait: Wait): Promise<{ moves: Move[]; notes: string[] }> {
+async function moveRows(site: Site, wait: Wait): Promise<{ moves: Move[]; notes: string[] }> {
   const { name } = site.cluster;
   if (!site.hasAwsAuth) throw new UserError(`${name} ignores aws-auth, so its rows give nothing that could be moved.`);
   const upgrade = `${name} has no access entries yet. Set upgradeAuthMode: true, or run: aws eks update-cluster-config --name ${name} --access-config authenticationMode=API_AND_CONFIG_MAP`;
@@ -196,6 +199,14 @@ export async function migrateEntries(site: Site, wait: Wait): Promise<{ moves: M
     planMove(site, document, row).catch((error): Move => ({ row, state: "failed", why: explain(error).message })),
   );
   const planned = moves.filter((move): move is Planned => move.state === "planned");
-  if (!site.pass.dry) await carryOut(site, planned, wait);
-  return { moves, notes: [...(site.hasEntries ? [] : [upgrade]), ...notesOn(document)] };
+  if (!site.pass.dry) await applyMoves(site, planned, wait);
+  return { moves, notes: [...(site.hasEntries ? [] : [upgrade]), ...describeUnmovable(document)] };
+}
+
+export async function migrateEntries({ [RUNTIME]: runtime, wait }: Connection, where: string, apply: boolean) {
+  const cluster = await resolveCluster(runtime, where);
+  const result = apply
+    ? await withLease(runtime, cluster, async (pass) => moveRows(await openActiveCluster(pass), wait))
+    : await moveRows(await openClusterByName(runtime, cluster), wait);
+  return { cluster, applied: apply, ...result };
 }

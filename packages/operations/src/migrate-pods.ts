@@ -24,16 +24,18 @@ import {
 } from "@lanyard/engine/cluster/pod-checks";
 import type { Site } from "@lanyard/engine/cluster/site";
 import { splitObjectKey } from "@lanyard/engine/kinds/objects";
-import { answersFor, isOnlyFor, targetFor } from "./grant.ts";
-import { type Retagging, retag, withChanges } from "./retag.ts";
-import { inventoryOf } from "./who.ts";
+import { readInventory } from "./access.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { evaluateRequests, shortestTarget, targetsOnlyCluster } from "./requests.ts";
+import { openClusterByName } from "./resolve.ts";
+import { retag, type TagChanges, withChanges } from "./retag.ts";
 
 export interface PodMove {
   workload: string;
   role: string;
   step: "add-pod-identity" | "wait" | "restart-pods" | "remove-irsa" | "left";
   message: string;
-  tags?: Retagging["tags"];
+  tags?: TagChanges["tags"];
 }
 
 type Next = Pick<PodMove, "step" | "message" | "tags">;
@@ -67,10 +69,10 @@ const asksAt = ({ tags }: Principal, key: string) =>
   readPrincipalTags(tags).find((tag) => tag.key.toLowerCase() === key.toLowerCase())?.asks;
 
 /** The first tag of the migration's own that has the same end, and room for the word. */
-function tagFor(site: Site, { role, word }: Candidate, until: number | undefined): [key: string, value: string] {
+function chooseMigrationTag(site: Site, { role, word }: Candidate, until?: number): [key: string, value: string] {
   const alone = formatTagValue([word], until);
   for (let count = 1; ; count++) {
-    const key = formatTagKey("pod", targetFor(site, role), count > 1 ? `migrated-${count}` : "migrated");
+    const key = formatTagKey("pod", shortestTarget(site, role), count > 1 ? `migrated-${count}` : "migrated");
     const asks = asksAt(role, key);
     if (!asks) return [key, alone];
     const joined =
@@ -89,10 +91,10 @@ async function addPodIdentity(site: Site, candidate: Candidate, irsa: Answer[]):
     const grant = `lanyard grant role/${role.name} ${site.cluster.arn} pod:${formatWord(word)}`;
     return left(`No pod shows where it runs. If that is never on Fargate or Windows, run: ${grant}`);
   }
-  const tag = orProblem(() => tagFor(site, candidate, endOf(irsa)));
+  const tag = orProblem(() => chooseMigrationTag(site, candidate, endOf(irsa)));
   if ("problem" in tag) return left(tag.problem);
   const [key, value] = tag;
-  const answers = await answersFor(site, principalKeyOf(role), { ...role, tags: { ...role.tags, [key]: value } });
+  const answers = await evaluateRequests(site, principalKeyOf(role), { ...role, tags: { ...role.tags, [key]: value } });
   const refused = answers.find((one) => one.source.key === key && one.word === formatWord(word) && !one.grant);
   if (refused) return left(refused.verdict.message);
   return { step: "add-pod-identity", message: "Ask for the association. IRSA stays for now.", tags: { [key]: value } };
@@ -104,10 +106,10 @@ async function removeIrsa(site: Site, { role, word, pods }: Candidate, irsa: Ans
       "No pod uses IRSA now. Its annotation and trust are not Lanyard's, so remove them where they were made.",
     );
   }
-  const tags: Retagging["tags"] = {};
+  const tags: TagChanges["tags"] = {};
   for (const { source } of irsa) {
     const asks = asksAt(role, source.key);
-    if (!asks || "problem" in asks || !(await isOnlyFor(site, role, source.key))) {
+    if (!asks || "problem" in asks || !(await targetsOnlyCluster(site, role, source.key))) {
       const where = source.type === "file" ? "lanyard.yaml" : `the tag ${source.key}`;
       return left(`No pod here uses IRSA now. Take it out of ${where} once that holds everywhere it applies.`);
     }
@@ -129,7 +131,7 @@ async function nextStep(site: Site, candidate: Candidate): Promise<Next> {
   const associated = association && (association.targetRole ?? association.role);
   if (associated && associated !== role.arn) return left(`It has an association for another role, ${associated}.`);
 
-  const answers = await answersFor(site, principalKeyOf(role), role);
+  const answers = await evaluateRequests(site, principalKeyOf(role), role);
   const granted = answers.filter((answer) => answer.grant && answer.word === formatWord(word));
   const irsa = granted.filter(({ kind }) => kind === "irsa");
   const pod = granted.filter(({ kind }) => kind === "pod");
@@ -157,24 +159,25 @@ async function nextStep(site: Site, candidate: Candidate): Promise<Next> {
 }
 
 /** New pods prefer an association at once, so with nothing to serve it they would lose their credentials. */
-async function whyUnfit(site: Site): Promise<string | undefined> {
+async function whyNoPodIdentity(site: Site): Promise<string | undefined> {
   if (await isFargateOnly(site)) return ON_FARGATE;
   return (await hasAgent(site))
     ? undefined
     : "The cluster has no working Pod Identity agent. Set podIdentityAgent: true, and wait until it is installed.";
 }
 
-export async function migratePods(site: Site, apply: boolean): Promise<PodMove[]> {
-  const { serviceAccounts, associations, gaps } = await inventoryOf(site);
+export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: string, apply: boolean) {
+  const site = await openClusterByName(runtime, cluster);
+  const { serviceAccounts, associations, gaps } = await readInventory(site);
   const unread = gaps.find((gap) => /^(Associations|Service accounts)/.test(gap));
   if (unread) throw new UserError(unread);
-  const unfit = await whyUnfit(site);
+  const unfit = await whyNoPodIdentity(site);
 
   const roles = new Map<string, Lookup>();
   async function move(workload: string, arn: string): Promise<Next> {
     if (unfit) return left(unfit);
     const subject = principalKeyOfArn(arn);
-    const role = subject ? (roles.get(subject) ?? (await readPrincipal(site.pass.runtime, subject))) : "missing";
+    const role = subject ? (roles.get(subject) ?? (await readPrincipal(runtime, subject))) : "missing";
     if (typeof role === "string" || role.type !== "role" || role.account !== site.cluster.account) {
       return left("Pod Identity needs a role that exists in the cluster's account.");
     }
@@ -194,5 +197,5 @@ export async function migratePods(site: Site, apply: boolean): Promise<PodMove[]
   const moves: PodMove[] = [];
   for (const { key: workload, role } of serviceAccounts)
     moves.push({ workload, role, ...(await move(workload, role)) });
-  return moves;
+  return { cluster: site.cluster.arn, applied: apply, moves };
 }

@@ -1,6 +1,15 @@
 /** `adopt` and `release`. Neither changes what anyone can do. */
 
-import { formatTime, parsePrincipalKey, principalKeyOfArn, type Reason, suggest, UserError } from "@lanyard/core";
+import {
+  formatTime,
+  type PrincipalRef,
+  parseClusterArn,
+  parsePrincipalKey,
+  principalKeyOfArn,
+  type Reason,
+  suggest,
+  UserError,
+} from "@lanyard/core";
 import { admits, ownPart, statementsFor, statementsOf } from "@lanyard/core/documents";
 import { type Claim, isLive, sidPrefix, type TrustRequest } from "@lanyard/core/plan";
 import { firstEnd, formatWord, grantId } from "@lanyard/core/requests";
@@ -23,11 +32,13 @@ import { accountScope, type Runtime } from "@lanyard/engine/runtime";
 import { SWEEP } from "@lanyard/engine/state/jobs";
 import { scopeOfRole } from "@lanyard/engine/state/needs";
 import { bySubject, claimsOf, recordsIn } from "@lanyard/engine/state/records";
-import { answersFor } from "./grant.ts";
-import { underLease } from "./leased.ts";
-import { readySite } from "./locate.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { withLease } from "./leased.ts";
+import { evaluateRequests } from "./requests.ts";
+import { openActiveCluster, resolveCluster, resolvePrincipals } from "./resolve.ts";
+import { refuseOtherConfig } from "./sync.ts";
 
-export interface Handover {
+export interface OwnershipResult {
   done: Candidate[];
   refused: (Candidate & { why: string })[];
 }
@@ -38,16 +49,11 @@ const IN_THE_WAY: Partial<Record<Reason, [kind: string, next: string]>> = {
   ShadowedByEntry: ["entry", "Set `backend: auto` first."],
 };
 
-async function adopting(
-  pass: Pass,
-  force: boolean,
-  covers: Adoption["covers"],
-  work: () => Promise<unknown>,
-): Promise<Handover> {
+async function runAdoption(pass: Pass, force: boolean, covers: Adoption["covers"], work: () => Promise<unknown>) {
   const adoption: Adoption = { force, covers, adopted: [], refused: [] };
   pass.adoption = adoption;
   await work();
-  const result: Handover = { done: [], refused: adoption.refused };
+  const result: OwnershipResult = { done: [], refused: adoption.refused };
   for (const one of adoption.adopted) {
     if (pass.latest(one.kind, one.key)?.applied) result.done.push(one);
     else result.refused.push({ ...one, why: "It could not be marked. See `lanyard status`." });
@@ -65,8 +71,8 @@ async function adopting(
 }
 
 /** With no subjects, everything that is asked for on the cluster and that someone else made. */
-export function adoptAccess(runtime: Runtime, scope: string, subjects: string[], force: boolean): Promise<Handover> {
-  return underLease(runtime, scope, async (pass) => {
+function adoptAccess(runtime: Runtime, scope: string, subjects: string[], force: boolean): Promise<OwnershipResult> {
+  return withLease(runtime, scope, async (pass) => {
     const opened = await openSite(pass);
     if ("wait" in opened || !opened.site.enforce)
       throw new UserError("Lanyard adopts only on an active cluster with mode: enforce.");
@@ -74,7 +80,7 @@ export function adoptAccess(runtime: Runtime, scope: string, subjects: string[],
     const records = await prepare(opened);
     const chosen = subjects.length > 0 ? subjects : await subjectsOn(site, records);
     const covers = (kind: string) => ["entry", "row", "association", "service-account"].includes(kind);
-    return adopting(pass, force, covers, async () => {
+    return runAdoption(pass, force, covers, async () => {
       for (const chunk of chunksOf(chosen, 250)) await serve(site, chunk);
       for (const key of subjects) {
         const answers = pass.statuses.filter(({ principal }) => principalKeyOfArn(principal) === key);
@@ -95,9 +101,9 @@ const isNamedIn = (names: string[], kind: string, key: string) =>
     ),
   );
 
-export function adoptIam(runtime: Runtime, names: string[], force: boolean): Promise<Handover> {
+function adoptIam(runtime: Runtime, names: string[], force: boolean): Promise<OwnershipResult> {
   if (runtime.config.iam?.mode !== "enforce") throw new UserError("Lanyard adopts IAM only with iam.mode: enforce.");
-  return underLease(runtime, accountScope(runtime, runtime.account), async (pass) => {
+  return withLease(runtime, accountScope(runtime, runtime.account), async (pass) => {
     pass.wake({ name: SWEEP });
     const details = await readAccount(pass.aws.iam(runtime.account), true);
     const present: { kind: string; key: string }[] = [];
@@ -105,15 +111,15 @@ export function adoptIam(runtime: Runtime, names: string[], force: boolean): Pro
       present.push({ kind, key });
       return isNamedIn(names, kind, key);
     };
-    const result = await adopting(pass, force, covers, () => reconcileDeclared(pass, details));
+    const result = await runAdoption(pass, force, covers, () => reconcileDeclared(pass, details));
     for (const key of names.filter((name) => !present.some((one) => isNamedIn([name], one.kind, one.key))))
       result.refused.push({ kind: "IAM", key, why: "Nothing of this name is both declared and there already." });
     return result;
   });
 }
 
-async function letGoOfAll(pass: Pass, kinds: object, claims: Claim[]): Promise<Handover> {
-  const result: Handover = { done: [], refused: [] };
+async function releaseClaims(pass: Pass, kinds: object, claims: Claim[]): Promise<OwnershipResult> {
+  const result: OwnershipResult = { done: [], refused: [] };
   for (const kind of Object.values(kinds) as Kind<unknown>[]) {
     const held = claimsOf(claims, kind.name);
     const stuck = await letGo(pass, kind, held);
@@ -127,8 +133,8 @@ async function letGoOfAll(pass: Pass, kinds: object, claims: Claim[]): Promise<H
 }
 
 /** Writes the statements again without Lanyard's Sid. They then count as someone else's, and Lanyard's own go. */
-function disownTrust(runtime: Runtime, subject: string, claims: Claim<TrustRequest>[]) {
-  return underLease(runtime, scopeOfRole(runtime, subject), async (pass) => {
+function releaseTrust(runtime: Runtime, subject: string, claims: Claim<TrustRequest>[]) {
+  return withLease(runtime, scopeOfRole(runtime, subject), async (pass) => {
     const role = await readPrincipal(runtime, subject, pass.aws);
     if (typeof role === "string" || !role.trust) return;
     const own = ownPart(role.trust, sidPrefix(runtime.deployment));
@@ -144,32 +150,30 @@ function disownTrust(runtime: Runtime, subject: string, claims: Claim<TrustReque
 }
 
 /** Why handing these over would make for ever what was meant to end. */
-async function whyNotLasting(site: Site, subject: string, claims: Claim[]): Promise<string | undefined> {
+async function whyNotReleasable(site: Site, subject: string, claims: Claim[]): Promise<string | undefined> {
   const held = claims.flatMap(({ grants }) => grants);
   const end = firstEnd(held);
   if (end) return `It ends at ${formatTime(end)}, and would then never end.`;
-  const answers = await answersFor(site, subject, await readPrincipal(site.pass.runtime, subject));
+  const answers = await evaluateRequests(site, subject, await readPrincipal(site.pass.runtime, subject));
   const asked = new Set(answers.flatMap(({ id, grant }) => (grant ? id : [])));
   const revoked = held.find((grant) => !asked.has(grantId(grant)));
   return revoked && `${formatWord(revoked.word)} is no longer granted, and would never be removed.`;
 }
 
 /** With no subjects, everything that Lanyard has made for the cluster but its own way in. */
-export function releaseAccess(
-  runtime: Runtime,
-  scope: string,
-  subjects: string[],
-  { onlyLasting = false } = {},
-): Promise<Handover> {
-  return underLease(runtime, scope, async (pass) => {
-    const site = await readySite(pass);
+export function releaseAccess(runtime: Runtime, scope: string, subjects: string[], { onlyLasting = false } = {}) {
+  return withLease(runtime, scope, async (pass) => {
+    const site = await openActiveCluster(pass);
     const { ownEntry, ...kinds } = site.kinds;
     const chosen = [...bySubject(await runtime.table.list(scope, "claim#"))]
       .filter(([subject]) => subjects.length === 0 || subjects.includes(subject))
       .map(([subject, items]) => ({ subject, claims: recordsIn(items).claims.filter(isLive) }));
     const kept = await inParallel(chosen, async ({ subject, claims }) => {
       const why =
-        onlyLasting && parsePrincipalKey(subject) && claims.length > 0 && (await whyNotLasting(site, subject, claims));
+        onlyLasting &&
+        parsePrincipalKey(subject) &&
+        claims.length > 0 &&
+        (await whyNotReleasable(site, subject, claims));
       return why ? claims.map(({ kind, key }) => ({ kind, key, why: `${why} --force hands it over anyway.` })) : [];
     });
     // What principals share, such as bindings, stays for as long as one of them does.
@@ -179,20 +183,20 @@ export function releaseAccess(
     );
     const trusts = claimsOf<TrustRequest>(claims, kinds.trust.name);
     for (const subject of new Set(trusts.map((claim) => claim.subject))) {
-      await disownTrust(
+      await releaseTrust(
         runtime,
         subject,
         trusts.filter((claim) => claim.subject === subject),
       );
     }
     pass.wake({ name: SWEEP });
-    const { done, refused } = await letGoOfAll(pass, kinds, claims);
+    const { done, refused } = await releaseClaims(pass, kinds, claims);
     return { done, refused: [...kept.flat(), ...refused] };
   });
 }
 
-export function releaseIam(runtime: Runtime, names: string[]): Promise<Handover> {
-  return underLease(runtime, accountScope(runtime, runtime.account), async (pass) => {
+export function releaseIam(runtime: Runtime, names: string[]): Promise<OwnershipResult> {
+  return withLease(runtime, accountScope(runtime, runtime.account), async (pass) => {
     const owned = (await pass.claims(DECLARED)).filter(isLive);
     const stray = names.find((name) => !owned.some(({ kind, key }) => isNamedIn([name], kind, key)));
     if (stray) {
@@ -201,6 +205,30 @@ export function releaseIam(runtime: Runtime, names: string[]): Promise<Handover>
     }
     const claims = owned.filter(({ kind, key }) => isNamedIn(names, kind, key));
     const estate = new Estate(pass, await readAccount(pass.aws.iam(runtime.account), true));
-    return letGoOfAll(pass, declaredKinds(estate), claims);
+    return releaseClaims(pass, declaredKinds(estate), claims);
   });
+}
+
+/** Declared IAM, or principals on one cluster. An empty list means all. */
+export type Selection = { iam: string[] } | { cluster: string; principals: PrincipalRef[] };
+
+async function resolveSelection(runtime: Runtime, cluster: string, principals: PrincipalRef[]) {
+  const scope = await resolveCluster(runtime, cluster);
+  const found = [];
+  for (const ref of principals)
+    found.push(...(await resolvePrincipals(runtime, ref, parseClusterArn(scope)?.account ?? "")));
+  return { scope, subjects: [...new Set(found.map(([subject]) => subject))] };
+}
+
+export async function adopt({ [RUNTIME]: runtime }: Connection, selection: Selection, force = false) {
+  await refuseOtherConfig(runtime);
+  if ("iam" in selection) return adoptIam(runtime, selection.iam, force);
+  const { scope, subjects } = await resolveSelection(runtime, selection.cluster, selection.principals);
+  return adoptAccess(runtime, scope, subjects, force);
+}
+
+export async function release({ [RUNTIME]: runtime }: Connection, selection: Selection, force = false) {
+  if ("iam" in selection) return releaseIam(runtime, selection.iam);
+  const { scope, subjects } = await resolveSelection(runtime, selection.cluster, selection.principals);
+  return releaseAccess(runtime, scope, subjects, { onlyLasting: !force });
 }

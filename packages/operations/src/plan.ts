@@ -15,11 +15,12 @@ import { survey } from "@lanyard/engine/cluster/survey";
 import { reconcileDeclared } from "@lanyard/engine/declared/reconcile";
 import { explain } from "@lanyard/engine/errors";
 import { Pass } from "@lanyard/engine/pass/pass";
-import { accountScope, clusterScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
+import { accountScope, clusterScope, enrolledAccounts } from "@lanyard/engine/runtime";
 import { hasDeclared } from "@lanyard/engine/scopes/account";
 import { directoryFrom } from "@lanyard/engine/state/directory";
 import { type ClusterRecord, knownClusters } from "@lanyard/engine/state/fleet";
 import type { Change } from "@lanyard/engine/state/history";
+import { type Connection, RUNTIME } from "./connection.ts";
 
 export interface Plan {
   /** `enforced` is false where the mode is observe. */
@@ -32,7 +33,7 @@ export interface Plan {
 }
 
 /** Declared roles that are not made yet, so that the plan shows what they will be given. */
-function rolesToCome({ planned, runtime }: Pass): Principal[] {
+function plannedRoles({ planned, runtime }: Pass): Principal[] {
   const { partition, account, deployment } = runtime;
   return planned.flatMap(({ kind, action, after }) => {
     if (kind !== "role" || action !== "create") return [];
@@ -43,7 +44,7 @@ function rolesToCome({ planned, runtime }: Pass): Principal[] {
   });
 }
 
-export async function plan(base: Runtime, progress?: (scope: string) => void): Promise<Plan> {
+export async function plan({ [RUNTIME]: base }: Connection, progress?: (scope: string) => void): Promise<Plan> {
   const runtime = { ...base };
   const result: Plan = { changes: [], refusals: [], findings: [], unknown: [] };
   const seen = new Set<string>();
@@ -85,7 +86,7 @@ export async function plan(base: Runtime, progress?: (scope: string) => void): P
           declared && reconcileDeclared(pass, details),
         ]);
         for (const one of [pass, ...trusts]) take(one);
-        return [[...found, ...rolesToCome(pass)]];
+        return [[...found, ...plannedRoles(pass)]];
       }),
       ...watchedRegions(runtime.config, account, runtime.region).map((region) =>
         reading(pass.scope, async () => {

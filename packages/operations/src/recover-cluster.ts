@@ -43,7 +43,7 @@ const workloadWord = (kind: "pod" | "irsa", key: string) => {
 
 export const ownTrust = ({ deployment }: Runtime, role: Principal) => ownPart(role.trust, sidPrefix(deployment));
 
-async function refileTrust({ pass }: Site, holder: Rebuilt, ask: TrustRequest) {
+async function restoreTrustNeed({ pass }: Site, holder: Rebuilt, ask: TrustRequest) {
   const { subject, principal, grants } = holder;
   const key = trustKey(subject, ask.need);
   const place = needKey(pass.runtime, subject, pass.scope, key);
@@ -76,7 +76,7 @@ async function recoverTrust(site: Site, principals: Principals) {
         grants,
       ),
     );
-  await inParallel(claimed, ({ holder, ask }) => refileTrust(site, holder, ask));
+  await inParallel(claimed, ({ holder, ask }) => restoreTrustNeed(site, holder, ask));
 
   // Where someone else's annotation does the job, the statement is all that Lanyard made.
   const asked = [...principals].flatMap(([subject, role]) => {
@@ -91,7 +91,7 @@ async function recoverTrust(site: Site, principals: Principals) {
     const holder = { subject, principal: { arn: role.arn, id: role.id }, grants };
     return refile(holder, role, grants).filter(({ ask }) => admits(own, ask.need));
   });
-  await inParallel(asked, ({ holder, ask }) => refileTrust(site, holder, ask));
+  await inParallel(asked, ({ holder, ask }) => restoreTrustNeed(site, holder, ask));
 }
 
 /** Gives each claim as it is made, so that those before a failure count. `accounts` are those that could be read. */
@@ -103,7 +103,7 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
   const { site } = opened;
   const { kinds } = site;
 
-  function heldFor(arn: string, mark: Mark | undefined, words: Word[], options: GrantOptions): Rebuilt | undefined {
+  function rebuildClaim(arn: string, mark: Mark | undefined, words: Word[], options: GrantOptions) {
     const subject = principalKeyOfArn(arn);
     if (!subject) return undefined;
     const id = mark?.principalId;
@@ -119,7 +119,7 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
 
   const entries = await kinds.entry.keys();
   yield* await reclaim(pass, kinds.entry, entries, (key, { spec, mark }) =>
-    heldFor(key, mark, entryWords(spec).words, { username: spec.username }),
+    rebuildClaim(key, mark, entryWords(spec).words, { username: spec.username }),
   );
   yield* await reclaim(pass, kinds.ownEntry, entries, (arn, { mark }) => ({
     subject: OWN_ENTRY,
@@ -127,7 +127,7 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
     grants: [],
   }));
   yield* await all(kinds.association, (key, { spec, mark }) =>
-    heldFor(spec.role, mark, [workloadWord("pod", key)], {
+    rebuildClaim(spec.role, mark, [workloadWord("pod", key)], {
       targetRole: spec.targetRole,
       sessionPolicy: spec.policy,
       disableSessionTags: !spec.sessionTags,
@@ -140,11 +140,11 @@ export async function* recoverCluster(pass: Pass, principals: Principals, accoun
   try {
     if (!site.hasKubernetes) return;
     yield* await all(kinds.row, (_key, { spec, mark }) =>
-      heldFor(spec.arn, mark, rowWords(spec), { username: spec.username }),
+      rebuildClaim(spec.arn, mark, rowWords(spec), { username: spec.username }),
     );
     yield* await all(kinds.binding, under(BINDINGS));
     yield* await all(kinds.serviceAccount, (key, { spec, mark }) =>
-      heldFor(spec.role ?? arnOfId(mark?.principalId), mark, [workloadWord("irsa", key)], {}),
+      rebuildClaim(spec.role ?? arnOfId(mark?.principalId), mark, [workloadWord("irsa", key)], {}),
     );
     yield* await all(kinds.configMap, under(CLUSTER));
     if (pass.runtime.config.iam) yield* await all(kinds.secret, under(CLUSTER));

@@ -31,8 +31,10 @@ import {
 } from "@lanyard/engine/runtime";
 import { type FiledNeed, scopeOfRole, TRUST_POLICY, trustRecordOf } from "@lanyard/engine/state/needs";
 import { itemsUnder } from "@lanyard/engine/state/records";
-import { underLease } from "./leased.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { withLease } from "./leased.ts";
 import { ownTrust, type Principals, recoverCluster } from "./recover-cluster.ts";
+import { createTable, refuseOtherConfig } from "./sync.ts";
 
 export interface Recovery {
   claims: { scope: string; kind: string; key: string }[];
@@ -59,7 +61,7 @@ async function* recoverDeclared(pass: Pass): AsyncGenerator<Claim> {
 }
 
 /** The first cluster or issuer that the statements name and the file does not watch. An issuer tells only its region. */
-function unwatchedIn(runtime: Runtime, own: PolicyDocument): string | undefined {
+function findUnwatchedCluster(runtime: Runtime, own: PolicyDocument): string | undefined {
   const conditions = conditionsIn(own);
   const issuers = conditions.flatMap(([key]) => (key.endsWith(":sub") ? key.slice(0, -":sub".length) : []));
   const isUnwatched = (value: string) => {
@@ -79,7 +81,7 @@ async function* recoverRole(pass: Pass, role: Principal, allRead: boolean): Asyn
   const own = ownTrust(pass.runtime, role);
   if (admitsMore(own, policyOf(statementsFor(needs)))) {
     if (!allRead) return;
-    const unwatched = unwatchedIn(pass.runtime, own);
+    const unwatched = findUnwatchedCluster(pass.runtime, own);
     if (unwatched) {
       throw new UserError(
         `It trusts pods of ${unwatched}, where lanyard.yaml does not look. ` +
@@ -94,14 +96,16 @@ async function* recoverRole(pass: Pass, role: Principal, allRead: boolean): Asyn
   yield claim;
 }
 
-export async function recover(runtime: Runtime): Promise<Recovery> {
+export async function recoverClaims({ [RUNTIME]: runtime }: Connection): Promise<Recovery> {
+  await createTable(runtime);
+  await refuseOtherConfig(runtime);
   const { claims, failures }: Recovery = { claims: [], failures: [] };
   const noting = <T>(scope: string, work: Promise<T>) =>
     work.catch((error) => void failures.push({ scope, message: explain(error).message }));
   const claimIn = (scope: string, work: (pass: Pass) => AsyncIterable<Claim>) =>
     noting(
       scope,
-      underLease(runtime, scope, async (pass) => {
+      withLease(runtime, scope, async (pass) => {
         for await (const { kind, key } of work(pass)) claims.push({ scope, kind, key });
       }),
     );

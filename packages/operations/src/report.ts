@@ -1,15 +1,15 @@
 /** The whole fleet at one moment, for an audit. */
 
 import { DAY } from "@lanyard/core";
-import type { Finding, Status } from "@lanyard/core/requests";
+import type { Status } from "@lanyard/core/requests";
 import { inParallel } from "@lanyard/engine/async";
 import { explain } from "@lanyard/engine/errors";
 import type { Runtime } from "@lanyard/engine/runtime";
-import type { Change } from "@lanyard/engine/state/history";
-import { fleetHistory } from "./history.ts";
-import { allClusters, viewOf } from "./locate.ts";
+import { type Access, listAccess, statusToAccess } from "./access.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { readFleetHistory } from "./history.ts";
+import { listAllClusters, openClusterByName } from "./resolve.ts";
 import { type FleetStatus, fleetStatus } from "./status.ts";
-import { type Access, accessOf, rosterOf } from "./who.ts";
 
 /** How far back repairs are listed, and how far ahead an end counts as soon. */
 export const HORIZON = 7 * DAY;
@@ -25,35 +25,29 @@ export interface ClusterReport {
   notes: string[];
 }
 
-export interface FleetReport {
-  clusters: ClusterReport[];
-  /** The regions whose clusters could not be listed. */
-  unlisted: string[];
-  requests: Status[];
-  findings: Finding[];
-  repairs: { scope: string; at: number; change: Change }[];
-}
+export type FleetReport = Awaited<ReturnType<typeof readFleetReport>>;
 
 async function readCluster(runtime: Runtime, arn: string, requests: Status[]): Promise<Omit<ClusterReport, "arn">> {
   try {
-    const site = await viewOf(runtime, arn);
-    const { access, notes, unread } = await rosterOf(site);
+    const site = await openClusterByName(runtime, arn);
+    const { access, notes, unread } = await listAccess(site);
     const isWhole = unread.length === 0 && (site.hasKubernetes || !site.hasAwsAuth);
     return { read: isWhole ? "all" : "part", access, notes };
   } catch (error) {
     const granted = requests.filter(({ cluster, state }) => cluster === arn && state === "granted");
     const note = "From Lanyard's own records, since the cluster could not be read.";
-    const access = granted.map((status) => ({ ...accessOf(status), note }));
+    const access = granted.map((status) => ({ ...statusToAccess(status), note }));
     return { read: "nothing", access, notes: [explain(error).message] };
   }
 }
 
-export async function fleetReport(runtime: Runtime, progress?: (cluster: string) => void): Promise<FleetReport> {
+export async function readFleetReport({ [RUNTIME]: runtime }: Connection, progress?: (cluster: string) => void) {
+  // The regions whose clusters could not be listed.
   const unlisted: string[] = [];
   const [status, history, arns] = await Promise.all([
     fleetStatus(runtime),
-    fleetHistory(runtime, { since: runtime.now() - HORIZON }),
-    allClusters(runtime, (_, message) => unlisted.push(message)),
+    readFleetHistory(runtime, { since: runtime.now() - HORIZON }),
+    listAllClusters(runtime, (_, message) => unlisted.push(message)),
   ]);
   const { requests, findings } = status;
   const records = new Map(status.clusters.map((record) => [record.arn, record]));

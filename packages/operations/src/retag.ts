@@ -10,12 +10,12 @@ import { roleHolder, userHolder } from "@lanyard/engine/declared/holders";
 import { explain } from "@lanyard/engine/errors";
 
 /** Changes to the tags of one principal or cluster. `undefined` removes one. */
-export interface Retagging {
+export interface TagChanges {
   on: string;
   tags: Record<string, string | undefined>;
 }
 
-export const withChanges = (tags: Tags, changes: Retagging["tags"]): Tags =>
+export const withChanges = (tags: Tags, changes: TagChanges["tags"]): Tags =>
   Object.fromEntries(
     Object.entries({ ...tags, ...changes }).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
   );
@@ -30,7 +30,7 @@ interface Taggable extends Pick<ReturnType<typeof roleHolder>, "tag" | "untag"> 
 
 const quoted = (value: unknown) => `'${JSON.stringify(value).replaceAll("'", "\\u0027")}'`;
 
-async function applyTags(holder: Taggable, tags: Retagging["tags"]): Promise<Retagging[]> {
+async function applyTags(holder: Taggable, tags: TagChanges["tags"]): Promise<TagChanges[]> {
   const set = withChanges({}, tags);
   const drop = Object.keys(tags).filter((key) => !tags[key]);
   const [drops, sets] = [drop.length > 0, Object.keys(set).length > 0];
@@ -52,14 +52,14 @@ async function applyTags(holder: Taggable, tags: Retagging["tags"]): Promise<Ret
   return drops || sets ? [{ on: holder.arn, tags }] : [];
 }
 
-export function retagPrincipal(aws: Aws, { type, account, name, arn }: Principal, changes: Retagging["tags"]) {
+export function retagPrincipal(aws: Aws, { type, account, name, arn }: Principal, changes: TagChanges["tags"]) {
   const { tag, untag } = (type === "role" ? roleHolder : userHolder)(aws.iam(account), name);
   const byHand = (verb: string) => `aws iam ${verb}-${type} --${type}-name=${name}`;
   return applyTags({ arn, account, tag, untag, byHand, asArgument: tagList }, changes);
 }
 
 /** With no principal, the cluster's own. */
-export function retag({ pass, eks, cluster }: Site, principal: Principal | undefined, changes: Retagging["tags"]) {
+export function retag({ pass, eks, cluster }: Site, principal: Principal | undefined, changes: TagChanges["tags"]) {
   if (principal) return retagPrincipal(pass.aws, principal, changes);
   const { arn, account, region } = cluster;
   const holder: Taggable = {

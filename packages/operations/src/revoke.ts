@@ -10,6 +10,7 @@ import {
   type Word,
 } from "@lanyard/core";
 import { type Answer, allowsWord } from "@lanyard/core/policy";
+import type { Status } from "@lanyard/core/requests";
 import {
   formatSelector,
   formatSource,
@@ -32,21 +33,22 @@ import { Pass } from "@lanyard/engine/pass/pass";
 import { accountScope, type Runtime } from "@lanyard/engine/runtime";
 import { knownClusters } from "@lanyard/engine/state/fleet";
 import { statusKey } from "@lanyard/engine/state/records";
-import { addressOf, answersFor, isOnlyFor, wordsOf } from "./grant.ts";
+import { type Access, listAccess } from "./access.ts";
+import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
+import { chooseTagHolder, evaluateRequests, targetsOnlyCluster } from "./requests.ts";
 import {
-  allClusters,
-  type Homes,
-  homesOf,
-  isNobody,
-  lookUpMembers,
-  type Member,
-  noSuchPrincipal,
-  viewOf,
-} from "./locate.ts";
-import { type Retagging, retag, retagPrincipal, withChanges } from "./retag.ts";
-import { type Access, rosterOf } from "./who.ts";
+  type Accounts,
+  accountsToSearch,
+  type FoundPrincipal,
+  listAllClusters,
+  lookUpPrincipals,
+  noneExist,
+  openClusterByName,
+  unknownPrincipalError,
+} from "./resolve.ts";
+import { retag, retagPrincipal, type TagChanges, withChanges } from "./retag.ts";
 
-/** Access that goes on, and that this command may not change. */
+/** Access that isRevoked on, and that this command may not change. */
 export interface Remaining {
   cluster: string;
   principal: string;
@@ -59,23 +61,23 @@ export interface Remaining {
 }
 
 export interface Revoked {
-  retagged: Retagging[];
+  retagged: TagChanges[];
   remaining: Remaining[];
   /** What could not be read or changed, so that more may remain. */
   unknown: { scope: string; message: string }[];
   /** The requests that are no longer made, and that Lanyard has yet to act on. */
-  ending: { site: Site; subject: string; statusKeys: string[] }[];
+  ending: { cluster: string; enforced: boolean; statusKeys: string[] }[];
 }
 
-/** With no words everything goes, and a level with no namespace goes in every namespace. */
-const goes = (typed: Word[], word: Word) =>
+/** With no words everything isRevoked, and a level with no namespace isRevoked in every namespace. */
+const isRevoked = (typed: Word[], word: Word) =>
   typed.length === 0 ||
   typed.some((one) => allowsWord(one, word) && (!("level" in one && "level" in word) || one.level === word.level));
 
-function pruned(tags: { key: string; asks: TagValue }[], typed: Word[]): Retagging["tags"] {
-  const changes: Retagging["tags"] = {};
+function removeWords(tags: { key: string; asks: TagValue }[], typed: Word[]): TagChanges["tags"] {
+  const changes: TagChanges["tags"] = {};
   for (const { key, asks } of tags) {
-    const left = wordsOf(asks).filter((word) => !goes(typed, word));
+    const left = ("words" in asks ? asks.words : []).filter((word) => !isRevoked(typed, word));
     if ("problem" in asks ? typed.length > 0 : left.length === asks.words.length) continue;
     changes[key] = left.length > 0 && "words" in asks ? formatTagValue(left, asks.until) : undefined;
   }
@@ -83,152 +85,164 @@ function pruned(tags: { key: string; asks: TagValue }[], typed: Word[]): Retaggi
 }
 
 /** Whether holding this word still gives any of what was to go. */
-function undoes(typed: Word[], { kind, word }: { kind: string; word: string }): boolean {
+function stillGives(typed: Word[], { kind, word }: { kind: string; word: string }): boolean {
   const held = orProblem(() => parseWords(WORD_KINDS.find((one) => one === kind) ?? "access", word, "namespaces"));
   // What no word stands for, such as another access policy, may give anything.
   if ("problem" in held || word === "group:system:masters") return word !== "sign-in" || typed.length === 0;
   const anywhere = (one: Word): Word => ("level" in one ? { ...one, namespace: undefined } : one);
   const gives = (one: Word, other: Word) => allowsWord("namespace" in other ? one : anywhere(one), other);
-  return held.some((one) => goes(typed, one) || typed.some((other) => gives(one, other)));
+  return held.some((one) => isRevoked(typed, one) || typed.some((other) => gives(one, other)));
 }
 
 /** Looking for workloads needs the Kubernetes API, which revoking a person's access should not. */
-const mayRunPods = ([, lookup]: Member) =>
+const mayRunPods = ([, lookup]: FoundPrincipal) =>
   typeof lookup === "object" && /pods\.eks|oidc|"\*"/i.test(JSON.stringify(lookup.trust ?? {}));
 
 interface Target {
   typed: PrincipalRef;
-  homes: Homes;
+  accounts: Accounts;
   /** With their tags as they are after the change. */
-  members: Member[];
+  members: FoundPrincipal[];
   words: Word[];
 }
 
 /** What to take out of a cluster's own tags, and the test for whether one names the target. */
-function prunedOn({ account, tags }: Cluster, { typed, homes, members, words }: Target) {
+function removeWordsFromCluster({ account, tags }: Cluster, { typed, accounts, members, words }: Target) {
   const identity = (ref: PrincipalRef, owner: string) =>
     formatPrincipalRef({ ...ref, path: undefined, account: ref.account ?? owner }).toLowerCase();
-  const names = [typed, addressOf(typed, members).ref].flatMap((ref) => homes.map((home) => identity(ref, home)));
-  const isNamed = (ref?: PrincipalRef) => ref && names.includes(identity(ref, account));
-  const changes = pruned(
-    readClusterTags(tags).grants.filter(({ principal }) => isNamed(principal)),
-    words,
+  const names = [typed, chooseTagHolder(typed, members).ref].flatMap((ref) =>
+    accounts.map((home) => identity(ref, home)),
   );
-  return { changes, isNamed };
+  const isNamed = (ref?: PrincipalRef) => ref && names.includes(identity(ref, account));
+  const named = readClusterTags(tags).grants.filter(({ principal }) => isNamed(principal));
+  return { changes: removeWords(named, words), isNamed };
 }
 
 /** Prunes the cluster's own tags, then looks at what is left. */
-async function revokeOn(site: Site, target: Target, result: Revoked): Promise<void> {
+async function revokeOnActiveCluster(site: Site, target: Target, result: Revoked): Promise<void> {
   const { typed, members, words } = target;
   const { arn: cluster, tags } = site.cluster;
-  const { changes, isNamed } = prunedOn(site.cluster, target);
+  const { changes, isNamed } = removeWordsFromCluster(site.cluster, target);
   result.retagged.push(...(await retag(site, undefined, changes)));
 
   // A group's members keep what they hold in their own right.
   const concerns = ({ source }: Answer) => typed.type !== "group" || isNamed(source.via);
   await inParallel(members, async ([subject, lookup]) => {
-    const asked = (await answersFor(site, subject, lookup, withChanges(tags, changes))).filter(({ grant }) => grant);
+    const asked = (await evaluateRequests(site, subject, lookup, withChanges(tags, changes))).filter(
+      ({ grant }) => grant,
+    );
     const principal = typeof lookup === "object" ? lookup.arn : subject;
-    for (const { kind, word, source } of asked.filter((answer) => concerns(answer) && undoes(words, answer)))
+    for (const { kind, word, source } of asked.filter((answer) => concerns(answer) && stillGives(words, answer)))
       result.remaining.push({ cluster, principal, kind, word, source: formatSource(source) });
 
     const kept = new Set(asked.map(({ id }) => statusKey(subject, id)));
     const { statuses } = await site.pass.stored(subject);
     const statusKeys = [...statuses].flatMap(([key, { state }]) => (state === "granted" && !kept.has(key) ? key : []));
-    if (statusKeys.length > 0) result.ending.push({ site, subject, statusKeys });
+    if (statusKeys.length > 0) result.ending.push({ cluster, enforced: site.enforce, statusKeys });
   });
   if (typed.type === "group") return;
 
-  const { access, unread } = await rosterOf(site, {
+  const { access, unread } = await listAccess(site, {
     subjects: members.map(([subject]) => subject),
     workloads: members.some(mayRunPods) && (words.length === 0 || words.some((word) => "serviceAccount" in word)),
   });
   for (const { principal, kind, word, via } of access.filter(
-    (one) => one.owner === "other" && !one.moot && undoes(words, one),
+    (one) => one.owner === "other" && !one.moot && stillGives(words, one),
   ))
     result.remaining.push({ cluster, principal, kind, word, via });
   result.unknown.push(...unread.map((message) => ({ scope: cluster, message })));
 }
 
 /** A cluster that is not active gives nothing now, but its tags will be read once it is. */
-async function revokeIn(runtime: Runtime, scope: string, target: Target, result: Revoked): Promise<void> {
+async function revokeOnCluster(runtime: Runtime, scope: string, target: Target, result: Revoked): Promise<void> {
   const opened = await openSite(new Pass(runtime, scope));
-  if ("site" in opened) return revokeOn(opened.site, target, result);
+  if ("site" in opened) return revokeOnActiveCluster(opened.site, target, result);
   const facts = await describeCluster(runtime.aws, scope);
-  const keys = facts ? Object.keys(prunedOn(facts, target).changes) : [];
+  const keys = facts ? Object.keys(removeWordsFromCluster(facts, target).changes) : [];
   if (keys.length > 0)
     throw new UserError(`It is ${facts?.status}, and still has ${keys.join(", ")}. Revoke again once it is active.`);
 }
 
 /** What was typed in place of a cluster, and the one active cluster that it names or why there is none. */
-type Place = { selector: Selector } & ({ site: Site } | { site?: undefined; error: UserError });
+type Location = { selector: Selector } & ({ site: Site } | { site?: undefined; error: UserError });
 
-async function placeOf(runtime: Runtime, typed: string): Promise<Place> {
+async function resolveLocation(runtime: Runtime, typed: string): Promise<Location> {
   const selector = parseSelector(typed);
   if (!selector.name) return { selector, error: new UserError(`No cluster matches ${typed}, and no tag is for it.`) };
   try {
-    return { selector, site: await viewOf(runtime, typed) };
+    return { selector, site: await openClusterByName(runtime, typed) };
   } catch (error) {
     if (error instanceof UserError) return { selector, error };
     throw error;
   }
 }
 
-async function scopesOf(runtime: Runtime, { site, selector }: Place): Promise<string[]> {
+async function listClustersAt(runtime: Runtime, { site, selector }: Location): Promise<string[]> {
   if (site) return [site.cluster.arn];
   return (await knownClusters(runtime)).flatMap((one) =>
     one.ready && selects(selector, one.account, one) ? one.arn : [],
   );
 }
 
-/** On one cluster, those for it alone. Otherwise those with the target that was typed, whatever it reaches today. */
-async function tagsFor(principal: Principal, place: Place | undefined) {
+/** The tags for the one cluster alone, or else those with the target that was typed, whatever it reaches today. */
+async function selectTags(principal: Principal, place: Location | undefined) {
   const tags = readPrincipalTags(principal.tags);
   if (!place) return tags;
   const { site, selector } = place;
   const chosen = await inParallel(tags, async ({ key, target }) =>
-    site ? isOnlyFor(site, principal, key) : target && formatSelector(target) === formatSelector(selector),
+    site ? targetsOnlyCluster(site, principal, key) : target && formatSelector(target) === formatSelector(selector),
   );
   return tags.filter((_, index) => chosen[index]);
 }
 
-/** `where` is a cluster, or a tag's target such as `env=dev`. Without it, everything goes on every cluster. */
-export async function revoke(runtime: Runtime, typed: PrincipalRef, words: Word[], where?: string): Promise<Revoked> {
+/** `where` is a cluster, or a tag's target such as `env=dev`. Without it, everything isRevoked on every cluster. */
+export async function revoke({ [RUNTIME]: runtime }: Connection, typed: PrincipalRef, words: Word[], where?: string) {
   const result: Revoked = { retagged: [], remaining: [], unknown: [], ending: [] };
   // One failure must not keep the access elsewhere, or hide the tags that were changed.
   const unlessUnknown = <T>(scope: string, work: () => Promise<T>) =>
     work().catch((error) => void result.unknown.push({ scope, message: explain(error).message }));
 
-  const place = where === undefined ? undefined : await placeOf(runtime, where);
+  const place = where === undefined ? undefined : await resolveLocation(runtime, where);
   const site = place?.site;
-  const homes = homesOf(runtime, typed, site?.cluster.arn);
-  const [home, ...others] = homes;
+  const accounts = accountsToSearch(runtime, typed, site?.cluster.arn);
+  const [home, ...others] = accounts;
   const elsewhere = await inParallel(others, (account) =>
-    unlessUnknown(accountScope(runtime, account), () => lookUpMembers(runtime, typed, account)),
+    unlessUnknown(accountScope(runtime, account), () => lookUpPrincipals(runtime, typed, account)),
   );
-  const found = [...(await lookUpMembers(runtime, typed, home)), ...elsewhere.flatMap((members) => members ?? [])];
-  const { principal } = addressOf(typed, found);
-  const own = principal ? await tagsFor(principal, place) : [];
+  const found = [...(await lookUpPrincipals(runtime, typed, home)), ...elsewhere.flatMap((members) => members ?? [])];
+  const { principal } = chooseTagHolder(typed, found);
+  const own = principal ? await selectTags(principal, place) : [];
   const scopes = await (place
-    ? scopesOf(runtime, place)
-    : allClusters(runtime, (account, message) =>
+    ? listClustersAt(runtime, place)
+    : listAllClusters(runtime, (account, message) =>
         result.unknown.push({ scope: accountScope(runtime, account), message }),
       ));
   if (place && !place.site && own.length === 0 && (place.selector.name || scopes.length === 0)) throw place.error;
 
-  const target = { typed, homes, members: found, words };
+  const target = { typed, accounts, members: found, words };
   if (principal) {
     await unlessUnknown(principal.arn, async () => {
-      const changes = pruned(own, words);
+      const changes = removeWords(own, words);
       result.retagged.push(...(await retagPrincipal(runtime.aws, principal, changes)));
       const tags = withChanges(principal.tags, changes);
       target.members = found.map(([subject]) => [subject, { ...principal, tags }]);
     });
   }
   await inParallel(scopes, (scope) =>
-    unlessUnknown(scope, () => (site ? revokeOn(site, target, result) : revokeIn(runtime, scope, target, result))),
+    unlessUnknown(scope, () =>
+      site ? revokeOnActiveCluster(site, target, result) : revokeOnCluster(runtime, scope, target, result),
+    ),
   );
   // A cluster's tag or row can outlive the role that it names; with neither, the name is more likely misspelt.
-  if (isNobody(found) && Object.values(result).flat().length === 0) throw await noSuchPrincipal(runtime, typed, home);
+  if (noneExist(found) && Object.values(result).flat().length === 0)
+    throw await unknownPrincipalError(runtime, typed, home);
   return result;
+}
+
+/** Waits only on clusters in enforce mode. False if the time ran out first. */
+export function waitForRevocation(connection: Connection, { ending }: Revoked, options: WaitOptions) {
+  const keys = ending.flatMap((one) => (one.enforced ? one.statusKeys.map((sk) => ({ pk: one.cluster, sk })) : []));
+  return pollUntil(connection, options, async () =>
+    (await connection[RUNTIME].table.getMany<Status>(keys)).every(({ data }) => data.state !== "granted"),
+  );
 }

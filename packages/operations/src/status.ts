@@ -5,6 +5,8 @@ import { indexedIn } from "@lanyard/engine/state/directory";
 import { type ClusterRecord, knownClusters, sweepTimes } from "@lanyard/engine/state/fleet";
 import { partitionOfRoles } from "@lanyard/engine/state/needs";
 import { recordsIn } from "@lanyard/engine/state/records";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { resolveCluster } from "./resolve.ts";
 
 export interface FleetStatus {
   requests: Status[];
@@ -15,8 +17,8 @@ export interface FleetStatus {
 const order = (...fields: string[][]) => fields.map(([a = "", b = ""]) => a.localeCompare(b)).find(Boolean) ?? 0;
 
 /** From the table alone. */
-export async function fleetStatus(runtime: Runtime): Promise<FleetStatus> {
-  const [fleet, swept] = await Promise.all([knownClusters(runtime), sweepTimes(runtime)]);
+export async function fleetStatus(runtime: Runtime, sweeps = sweepTimes(runtime)): Promise<FleetStatus> {
+  const [fleet, swept] = await Promise.all([knownClusters(runtime), sweeps]);
   const accounts = enrolledAccounts(runtime);
   const partitions = [
     ...fleet.map(({ arn }) => arn),
@@ -38,5 +40,21 @@ export async function fleetStatus(runtime: Runtime): Promise<FleetStatus> {
     findings: stored
       .flatMap(({ findings }) => [...findings.values()])
       .sort((a, b) => order([a.scope, b.scope], [a.reason, b.reason], [a.resource, b.resource])),
+  };
+}
+
+/** `staleFor` is how long ago the last sweep was, where that is long enough to doubt the rest. */
+export async function readStatus({ [RUNTIME]: runtime }: Connection, cluster?: string) {
+  const only = cluster && (await resolveCluster(runtime, cluster));
+  const sweeps = sweepTimes(runtime);
+  const { requests, clusters, findings } = await fleetStatus(runtime, sweeps);
+  const sweptAt = (await sweeps).get(accountScope(runtime, runtime.account));
+  const age = sweptAt ? runtime.now() - sweptAt : 0;
+  return {
+    requests: requests.filter((request) => !only || request.cluster === only),
+    clusters: clusters.filter(({ arn }) => !only || arn === only),
+    findings: findings.filter(({ scope }) => !only || scope === only),
+    sweptAt,
+    staleFor: age > 3 * runtime.config.sweep.every ? age : undefined,
   };
 }

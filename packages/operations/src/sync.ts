@@ -1,6 +1,5 @@
-import { setTimeout } from "node:timers/promises";
 import { CreateTableCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
-import { UserError } from "@lanyard/core";
+import { isFailure, UserError } from "@lanyard/core";
 import { tableDefinition } from "@lanyard/deployment";
 import { isNamed } from "@lanyard/engine/errors";
 import { reconcile } from "@lanyard/engine/reconcile";
@@ -9,27 +8,27 @@ import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/st
 import { dueBy, schedule } from "@lanyard/engine/state/jobs";
 import { accountSweeps } from "@lanyard/engine/tick";
 import pMap from "p-map";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { fleetStatus } from "./status.ts";
 
 /** Short, so that a sync which is killed does not keep a scope from the next one for long. */
 const COMMAND_LEASE = 90_000;
 /** How long it waits, with nothing else to do, for AWS to catch up or for another holder to finish. */
-const PATIENCE = 30_000;
+const MAX_IDLE_WAIT = 30_000;
 const POLL = 250;
 const SCOPES_AT_ONCE = 8;
 
 export interface SyncOptions {
   progress?(scope: string): void;
-  wait?(duration: number): Promise<unknown>;
+  wait(duration: number): Promise<unknown>;
 }
 
 export async function createTable({ table, stage }: Runtime): Promise<void> {
   await table.client.send(new CreateTableCommand(tableDefinition(stage))).catch((error) => {
     if (!isNamed(error, "ResourceInUseException")) throw error;
   });
-  await waitUntilTableExists(
-    { client: table.client, maxWaitTime: 120, minDelay: 1, maxDelay: 2 },
-    { TableName: table.name },
-  );
+  const waiter = { client: table.client, maxWaitTime: 120, minDelay: 1, maxDelay: 2 };
+  await waitUntilTableExists(waiter, { TableName: table.name });
 }
 
 export async function refuseOtherConfig({ table, configDigest, stage }: Runtime): Promise<void> {
@@ -42,7 +41,7 @@ export async function refuseOtherConfig({ table, configDigest, stage }: Runtime)
 }
 
 /** One full sweep and all the work that it leads to. Gives the scopes whose work it had to leave. */
-export async function sweepAll(base: Runtime, { progress, wait = setTimeout }: SyncOptions = {}): Promise<string[]> {
+export async function sweepAll(base: Runtime, { progress, wait }: SyncOptions): Promise<string[]> {
   const woken = new Set<string>();
   const runtime = { ...base, notify: async (scope: string) => void woken.add(scope) };
   const { now } = runtime;
@@ -60,22 +59,32 @@ export async function sweepAll(base: Runtime, { progress, wait = setTimeout }: S
   await work(sweeps.map(({ scope }) => scope));
 
   for (let waited = 0; ; ) {
-    const jobs = (await dueBy(runtime, now() + PATIENCE - waited)).filter(
+    const jobs = (await dueBy(runtime, now() + MAX_IDLE_WAIT - waited)).filter(
       ({ dueAt, settling }) => settling || dueAt <= now(),
     );
     const due = new Set([...woken, ...jobs.flatMap(({ pk, dueAt }) => (dueAt <= now() ? pk : []))]);
     woken.clear();
     if (due.size + jobs.length === 0) return [];
     if ((await work(due)).includes(true)) continue;
-    if (waited >= PATIENCE) return [...due];
+    if (waited >= MAX_IDLE_WAIT) return [...due];
     await wait(POLL);
     waited += POLL;
   }
 }
 
-export async function sync(runtime: Runtime, options?: SyncOptions): Promise<string[]> {
+/** Records the file as the one in force, and sweeps. Gives the scopes whose lease another process held. */
+export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, progress: SyncOptions["progress"]) {
   const { table, configDigest, configText, now } = runtime;
   await refuseOtherConfig(runtime);
   await table.put({ ...LAST_SYNC, data: { configDigest, configText, at: now() } });
-  return sweepAll(runtime, options);
+  return sweepAll(runtime, { progress, wait });
+}
+
+export async function sync(connection: Connection, options: { createTable?: boolean; progress(scope: string): void }) {
+  if (options.createTable) await createTable(connection[RUNTIME]);
+  const busy = await applyConfig(connection, options.progress);
+  const { requests, findings } = await fleetStatus(connection[RUNTIME]);
+  const refusals = requests.filter(({ state }) => state !== "granted" && state !== "expired");
+  const failed = busy.length > 0 || [...refusals, ...findings].some(({ reason }) => isFailure(reason));
+  return { refusals, findings, busy, failed };
 }

@@ -16,11 +16,12 @@ import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/ru
 import { DEPLOYMENT, type DeploymentRecord, knownClusters } from "@lanyard/engine/state/fleet";
 import { partitionOfRoles, TRUST_POLICY, type TrustRecord } from "@lanyard/engine/state/needs";
 import { claimsOf, recordsIn } from "@lanyard/engine/state/records";
-import { callerOf, underLease } from "./leased.ts";
-import { readySite } from "./locate.ts";
-import { type Handover, releaseAccess, releaseIam } from "./ownership.ts";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { readCallerArn, withLease } from "./leased.ts";
+import { type OwnershipResult, releaseAccess, releaseIam } from "./ownership.ts";
+import { openActiveCluster } from "./resolve.ts";
 import { fleetStatus } from "./status.ts";
-import { type SyncOptions, sweepAll } from "./sync.ts";
+import { sweepAll } from "./sync.ts";
 
 const liveClaims = async ({ table }: Runtime, scope: string): Promise<Claim[]> =>
   recordsIn(await table.list(scope, "claim#")).claims.filter(isLive);
@@ -35,7 +36,7 @@ const REMOVE_ONLY = {
 } as const;
 
 /** Asks for nothing, and keeps how each cluster is reached. One where Lanyard owns nothing is left unmanaged. */
-async function askingNothing(runtime: Runtime): Promise<Runtime> {
+async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
   const fleet = await knownClusters(runtime);
   // Nothing is enforced in an account or region that has left the file, and Lanyard may still own something there.
   const regionsIn = (id: string) => [
@@ -63,7 +64,7 @@ async function askingNothing(runtime: Runtime): Promise<Runtime> {
 }
 
 /** What a sweep that asked for nothing should have removed, with the cause as far as the findings give it. */
-async function unrevoked(runtime: Runtime, scope: string, isDue: (claim: Claim, kept: Status[]) => boolean) {
+async function listUnrevoked(runtime: Runtime, scope: string, isDue: (claim: Claim, kept: Status[]) => boolean) {
   const { claims, statuses, findings } = recordsIn(await runtime.table.list(scope));
   const causes = [...findings.values()].filter(({ reason }) => isFailure(reason) || reason === "StillInUse");
   return claims
@@ -86,7 +87,7 @@ function givesAccess({ subject, principal, grants }: Claim, statuses: Status[]):
 
 /** What the sweep leaves because access still needed it then, or because a cluster's tag asks for it. */
 async function removeShared(pass: Pass): Promise<void> {
-  const site = await readySite(pass);
+  const site = await openActiveCluster(pass);
   const { provider, configMap, addon, secret } = site.kinds;
   const claims = await liveClaims(pass.runtime, pass.scope);
   await pruneBindings(site);
@@ -99,36 +100,36 @@ async function removeShared(pass: Pass): Promise<void> {
 
 async function removeOwnEntry(pass: Pass): Promise<void> {
   const claims = claimsOf<EntrySpec>(await pass.claims(OWN_ENTRY), OWN_ENTRY);
-  const { kinds } = await readySite(pass);
+  const { kinds } = await openActiveCluster(pass);
   const [outcome] = await converge(pass, kinds.ownEntry, { desired: [], claims, enforce: true });
   if (outcome?.verdict) throw new UserError(outcome.verdict.message);
 }
 
-async function leaveCluster(runtime: Runtime, arn: string, revoke: boolean): Promise<Handover> {
+async function uninstallFromCluster(runtime: Runtime, arn: string, revoke: boolean): Promise<OwnershipResult> {
   if ((await liveClaims(runtime, arn)).length === 0 || !(await describeCluster(runtime.aws, arn)))
     return { done: [], refused: [] };
   if (revoke) {
     // It stays Lanyard's, so that running this again can finish the job. Released, it would stay for good.
-    const refused = await unrevoked(runtime, arn, givesAccess);
+    const refused = await listUnrevoked(runtime, arn, givesAccess);
     if (refused.length > 0) return { done: [], refused };
-    await underLease(runtime, arn, removeShared);
+    await withLease(runtime, arn, removeShared);
   }
   const released = await releaseAccess(runtime, arn, []);
-  if (released.refused.length === 0) await underLease(runtime, arn, removeOwnEntry);
+  if (released.refused.length === 0) await withLease(runtime, arn, removeOwnEntry);
   return released;
 }
 
-async function leaveIam(runtime: Runtime, revoke: boolean): Promise<Handover> {
+async function uninstallFromIam(runtime: Runtime, revoke: boolean): Promise<OwnershipResult> {
   if (!revoke) return releaseIam(runtime, []);
-  return { done: [], refused: await unrevoked(runtime, accountScope(runtime, runtime.account), () => true) };
+  return { done: [], refused: await listUnrevoked(runtime, accountScope(runtime, runtime.account), () => true) };
 }
 
 /** A deleted cluster has no claims left to show that a role still trusts its pods. */
-async function stillTrusting(runtime: Runtime, account: string): Promise<Handover> {
+async function listRemainingTrust(runtime: Runtime, account: string): Promise<OwnershipResult> {
   const roles = partitionOfRoles(runtime, account);
   const serves = (claim: Claim) =>
     claimsOf<TrustRecord>([claim], TRUST_POLICY).some(({ spec }) => spec.needs.length > 0);
-  return { done: [], refused: await unrevoked(runtime, roles, serves) };
+  return { done: [], refused: await listUnrevoked(runtime, roles, serves) };
 }
 
 /** Under the deployed file's digest, whatever file the command was given: any other would start them again. */
@@ -146,8 +147,8 @@ export interface Risks {
   heldByCaller: Status[];
 }
 
-export async function risksOfLeaving(runtime: Runtime): Promise<Risks> {
-  const [{ requests, findings }, arn] = await together([fleetStatus(runtime), callerOf(runtime)]);
+export async function findUninstallRisks({ [RUNTIME]: runtime }: Connection): Promise<Risks> {
+  const [{ requests, findings }, arn] = await together([fleetStatus(runtime), readCallerArn(runtime)]);
   const caller = principalKeyOfArn(arn);
   const granted = requests.filter(({ state }) => state === "granted");
   return {
@@ -163,19 +164,20 @@ export async function risksOfLeaving(runtime: Runtime): Promise<Risks> {
  * Stops the functions, and then ends Lanyard's ownership of everything. With `revoke` it first removes all that it
  * safely can. Whatever is still in use, such as a mapping that nodes need, is released instead.
  */
-export async function uninstall(runtime: Runtime, revoke: boolean, options?: SyncOptions): Promise<Handover> {
+export async function uninstall(connection: Connection, revoke: boolean, progress: (scope: string) => void) {
+  const { [RUNTIME]: runtime, wait } = connection;
   await stopFunctions(runtime);
-  const leaving = revoke ? await askingNothing(runtime) : runtime;
-  if (revoke) await sweepAll(leaving, options);
+  const leaving = revoke ? await withEmptyConfig(runtime) : runtime;
+  if (revoke) await sweepAll(leaving, { progress, wait });
 
-  const orRefused = (kind: string, key: string, work: Promise<Handover>) =>
-    work.catch((error): Handover => ({ done: [], refused: [{ kind, key, why: explain(error).message }] }));
-  const results: Handover[] = [];
+  const orRefused = (kind: string, key: string, work: Promise<OwnershipResult>) =>
+    work.catch((error): OwnershipResult => ({ done: [], refused: [{ kind, key, why: explain(error).message }] }));
+  const results: OwnershipResult[] = [];
   // In turn: clusters share roles, whose trust policies each of them rewrites.
   for (const { arn } of (await knownClusters(runtime)).filter(({ ready }) => ready)) {
-    results.push(await orRefused("cluster", arn, leaveCluster(leaving, arn, revoke)));
+    results.push(await orRefused("cluster", arn, uninstallFromCluster(leaving, arn, revoke)));
   }
-  results.push(await orRefused("account", runtime.account, leaveIam(leaving, revoke)));
-  if (revoke) results.push(...(await inParallel(enrolledAccounts(leaving), (id) => stillTrusting(leaving, id))));
+  results.push(await orRefused("account", runtime.account, uninstallFromIam(leaving, revoke)));
+  if (revoke) results.push(...(await inParallel(enrolledAccounts(leaving), (id) => listRemainingTrust(leaving, id))));
   return { done: results.flatMap(({ done }) => done), refused: results.flatMap(({ refused }) => refused) };
 }

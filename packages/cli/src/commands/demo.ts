@@ -1,8 +1,8 @@
 import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core";
-import { fleetStatus } from "@lanyard/operations/status";
+import { readStatus } from "@lanyard/operations/status";
 import { Sandbox } from "@lanyard/sandbox";
-import { connect } from "../connect.ts";
-import type { Io } from "../io.ts";
+import { openConnection } from "../connect.ts";
+import type { Call, Io } from "../io.ts";
 import { Admin } from "../local/admin.ts";
 import { LocalBackend } from "../local/backend.ts";
 import { ROLE } from "../local/provision.ts";
@@ -51,7 +51,7 @@ class Story extends Admin {
   }
 
   async status() {
-    return fleetStatus(await connect(this.#io, { stage: this.backend.stage }));
+    return readStatus(await openConnection(this.#io, this.out, { stage: this.backend.stage }));
   }
 
   async answerTo(role: string, word: string) {
@@ -150,31 +150,19 @@ async function drift(story: Story) {
   story.shows("auditor on prod", story.levelOf("prod", "auditor"), /^view$/);
   story.shows("auditor on staging", story.levelOf("staging", "auditor"), /^none$/);
   const reported = (await story.status()).findings.filter(({ reason }) => reason === "Drift");
-  story.shows(
-    "reported for staging",
-    reported.map(({ message }) => message),
-    /deleted by hand/,
-  );
+  const messages = reported.map(({ message }) => message);
+  story.shows("reported for staging", messages, /deleted by hand/);
 
   const issuer = story.cluster("prod").shown.identity?.oidc?.issuer?.replace("https://", "") ?? "";
-  await story.step(
-    "Delete the cluster prod, and wait for a sweep",
-    () => story.eks.deleteCluster({ name: "prod" }),
-    15 * MINUTE,
-  );
-  story.shows(
-    "its OIDC provider",
-    (await story.providers()).filter((arn) => arn.endsWith(issuer)),
-    /^none$/,
-  );
-  story.shows(
-    "clusters in the table",
-    (await story.status()).clusters.map(({ name }) => name),
-    /^legacy, staging$/,
-  );
+  const deleteProd = () => story.eks.deleteCluster({ name: "prod" });
+  await story.step("Delete the cluster prod, and wait for a sweep", deleteProd, 15 * MINUTE);
+  const providers = (await story.providers()).filter((arn) => arn.endsWith(issuer));
+  story.shows("its OIDC provider", providers, /^none$/);
+  const clusters = (await story.status()).clusters.map(({ name }) => name);
+  story.shows("clusters in the table", clusters, /^legacy, staging$/);
 }
 
-export default async function demo(io: Io) {
+export default async function run({ io }: Call<"demo">) {
   const sandbox = await Sandbox.start({ manualClock: true });
   try {
     const story = new Story(io, sandbox, await LocalBackend.create(sandbox));

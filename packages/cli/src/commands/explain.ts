@@ -1,17 +1,15 @@
-import { presentStatus } from "@lanyard/engine/aws/publish";
+import { presentStatus } from "@lanyard/operations/connect";
 import { explainAccess } from "@lanyard/operations/explain";
-import { locateCluster, refOf } from "@lanyard/operations/locate";
-import { connect } from "../connect.ts";
-import type { Common, Io } from "../io.ts";
-import { Output } from "../output.ts";
-import { presentFinding, printFindings, printRequests, shortName, VIA_NOUNS, wordOf } from "../present.ts";
+import type { Call } from "../io.ts";
+import { presentFinding, printFindings, printRequests, shortName, showWord, VIA_NOUNS } from "../present.ts";
+import { parsePrincipal } from "../typed.ts";
 
-export default async function explain(io: Io, options: Common, principal: string, cluster?: string) {
-  const out = new Output(io);
-  const ref = refOf(principal);
-  const runtime = await connect(io, options, { table: cluster ? "optional" : "required" });
+export default async function run({ out, options, args, connect }: Call<"explain">) {
+  const [principal, cluster] = args;
+  const ref = parsePrincipal(principal);
+  const connection = await connect({ table: cluster ? "optional" : "required" });
   out.progress(`Reading ${cluster ?? "every cluster"}`);
-  const explanations = await explainAccess(runtime, ref, cluster && (await locateCluster(runtime, cluster)));
+  const explanations = await explainAccess(connection, ref, cluster);
   if (options.json) {
     const clusters = explanations.map(({ requests, findings, ...rest }) => ({
       ...rest,
@@ -26,35 +24,28 @@ export default async function explain(io: Io, options: Common, principal: string
     out.line(`To see what it may ask for: lanyard explain ${principal} <cluster>`);
   }
   for (const [index, { cluster: arn, requests, others, mayAsk, findings, notes }] of explanations.entries()) {
-    const name = shortName(runtime, arn);
+    const name = shortName(out, arn);
     const held = [...requests.filter(({ state }) => state === "granted"), ...others.filter(({ moot }) => !moot)];
     const verdict =
-      [...new Set(held.map(wordOf))].join(", ") || (notes.length > 0 ? "no access that could be read" : "no access");
+      [...new Set(held.map(showWord))].join(", ") || (notes.length > 0 ? "no access that could be read" : "no access");
     if (index > 0) out.line();
     out.line(name ? `${name}: ${verdict}` : "Tags that name no cluster", "bold");
-    printRequests(
-      out,
-      runtime,
-      requests.map((request) => ({ ...request, cluster: "" })),
-      { sources: true },
-    );
+    const withoutCluster = requests.map((request) => ({ ...request, cluster: "" }));
+    printRequests(out, withoutCluster, { sources: true });
     for (const one of others) {
       const by = one.source ?? `by ${VIA_NOUNS[one.via ?? "entry"]} that Lanyard did not grant`;
-      out.line(`  ${shortName(runtime, one.principal)} ${wordOf(one)}: ${by}`, "yellow");
+      out.line(`  ${shortName(out, one.principal)} ${showWord(one)}: ${by}`, "yellow");
       if (one.note) out.line(`    ${one.note}`);
     }
-    printFindings(
-      out,
-      runtime,
-      findings.filter(({ reason }) => !requests.some((request) => request.reason === reason)),
-    );
+    const notYetSaid = findings.filter(({ reason }) => !requests.some((request) => request.reason === reason));
+    printFindings(out, notYetSaid);
     for (const note of notes) out.line(`  ${note}`, "yellow");
     if (requests.length === 0) out.line("  No tag or standing grant asks for anything here.");
 
     if (others.some(({ owner }) => owner === "lanyard")) continue;
-    const allowed = mayAsk.map((one) => wordOf(one) + (one.maxDuration ? ` (for up to ${one.maxDuration})` : ""));
+    const allowed = mayAsk.map((one) => showWord(one) + (one.maxDuration ? ` (for up to ${one.maxDuration})` : ""));
     const isStuck = requests.length === 0 || requests.some(({ reason }) => reason === "NotAllowed");
-    const couldHaveMore = mayAsk.some((one) => !held.map(wordOf).includes(wordOf(one)));
+    const couldHaveMore = mayAsk.some((one) => !held.map(showWord).includes(showWord(one)));
     if (!isStuck && !(cluster && couldHaveMore)) continue;
     if (allowed.length === 0) {
       out.line("  No allow rule covers it. Add one, or a standing grant, to lanyard.yaml.");

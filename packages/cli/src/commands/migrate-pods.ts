@@ -1,27 +1,16 @@
-import { viewOf } from "@lanyard/operations/locate";
 import { migratePods } from "@lanyard/operations/migrate-pods";
-import { connect } from "../connect.ts";
-import type { Common, Io } from "../io.ts";
-import { Output } from "../output.ts";
+import type { Call } from "../io.ts";
 import { shortName } from "../present.ts";
 
-export default async function podIdentity(
-  io: Io,
-  { apply = false, ...options }: Common & { apply?: boolean },
-  typed: string,
-) {
-  const out = new Output(io);
-  const runtime = await connect(io, options, { table: "optional" });
-  const site = await viewOf(runtime, typed);
-  const moves = await migratePods(site, apply);
-  if (options.json) return out.json({ cluster: site.cluster.arn, applied: apply, moves });
+export default async function run({ out, options, args, connect }: Call<"migratePods">) {
+  const connection = await connect({ table: "optional" });
+  const { cluster, applied, moves } = await migratePods(connection, args[0], Boolean(options.apply));
+  if (options.json) return out.json({ cluster, applied, moves });
   if (moves.length === 0) return out.line("No service account uses IRSA.");
 
-  out.table(
-    ["WORKLOAD", "ROLE", "STEP", ""],
-    moves.map(({ workload, role, step, message }) => [workload, shortName(runtime, role), step, message]),
-  );
-  if (!apply && moves.some(({ tags }) => tags)) out.line("Add --apply to take these steps.", "bold");
+  const rows = moves.map(({ workload, role, step, message }) => [workload, shortName(out, role), step, message]);
+  out.table(["WORKLOAD", "ROLE", "STEP", ""], rows);
+  if (!applied && moves.some(({ tags }) => tags)) out.line("Add --apply to take these steps.", "bold");
   else if (moves.some(({ step }) => step !== "left" && step !== "remove-irsa"))
     out.line("Run it again for the next step.", "bold");
 }

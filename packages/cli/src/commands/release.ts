@@ -1,20 +1,13 @@
-import { releaseAccess, releaseIam } from "@lanyard/operations/ownership";
-import { connect } from "../connect.ts";
-import { printHandover, targetOf } from "../handover.ts";
-import type { Common, Io } from "../io.ts";
-import { Output } from "../output.ts";
+import { release } from "@lanyard/operations/ownership";
+import type { Call } from "../io.ts";
+import { parseSelection, printOwnershipResult } from "../ownership.ts";
 
-type Options = Common & { iam?: string[] | true; force?: boolean };
-
-export default async function release(io: Io, options: Options, cluster: string | undefined, principals: string[]) {
-  const runtime = await connect(io, options);
-  const target = await targetOf(runtime, options.iam, cluster, principals);
-  const out = new Output(io);
+export default async function run({ out, options, args, connect }: Call<"release">) {
+  const connection = await connect();
   out.progress("Releasing");
-  const result = await ("names" in target
-    ? releaseIam(runtime, target.names)
-    : releaseAccess(runtime, target.scope, target.subjects, { onlyLasting: !options.force }));
-  const code = printHandover(out, runtime, options.json, "Released", result);
+  const result = await release(connection, parseSelection(options.iam, ...args), options.force);
+  out.json(result);
+  const code = printOwnershipResult(out, "Released", result);
   if (result.done.length > 0)
     out.warn(
       "What was released still works. Remove the tags or lines of lanyard.yaml that ask for it, or they will show as conflicts.",

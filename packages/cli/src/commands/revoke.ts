@@ -1,21 +1,10 @@
 import { UserError } from "@lanyard/core";
-import type { Status } from "@lanyard/core/requests";
-import type { Runtime } from "@lanyard/engine/runtime";
-import { refOf } from "@lanyard/operations/locate";
-import { type Remaining, type Revoked, revoke as removeTags } from "@lanyard/operations/revoke";
-import { IF_SLOW, type Waiting, waitUntil, warnIfNotDeployed } from "../await.ts";
-import { connect } from "../connect.ts";
-import { type Common, EXIT, type Io } from "../io.ts";
-import { Output } from "../output.ts";
-import { presentRetagging, printRetagging, shortName, shortSource, VIA_NOUNS, wordOf } from "../present.ts";
-import { durationIn, wordsIn } from "../typed.ts";
-
-type Options = Common & Waiting & { everywhere?: boolean };
-
-async function hasEnded({ table }: Runtime, ending: Revoked["ending"]): Promise<boolean> {
-  const keys = ending.flatMap(({ site, statusKeys }) => statusKeys.map((sk) => ({ pk: site.cluster.arn, sk })));
-  return (await table.getMany<Status>(keys)).every(({ data }) => data.state !== "granted");
-}
+import { type Remaining, revoke, waitForRevocation } from "@lanyard/operations/revoke";
+import { type Call, EXIT } from "../io.ts";
+import type { Output } from "../output.ts";
+import { presentTagChanges, printTagChanges, shortName, shortSource, showWord, VIA_NOUNS } from "../present.ts";
+import { parseDurationFlag, parsePrincipal, parseWordArguments } from "../typed.ts";
+import { IF_SLOW, showWaiting, warnIfNotDeployed } from "../waiting.ts";
 
 /** By the first word of a request's source. */
 const NEXT: Record<string, string> = {
@@ -25,60 +14,44 @@ const NEXT: Record<string, string> = {
   discovery: "Remove the nodes that use this role.",
 };
 
-function printRemaining(out: Output, runtime: Runtime, remaining: Remaining[]): void {
+function printRemaining(out: Output, remaining: Remaining[]): void {
   const next = new Set<string>();
   for (const one of remaining) {
     const { principal, cluster, source = "", via } = one;
     const by = via ? `${VIA_NOUNS[via]} that Lanyard did not grant` : shortSource(source);
-    out.line(
-      `${shortName(runtime, principal)} keeps ${wordOf(one)} on ${shortName(runtime, cluster)}, by ${by}.`,
-      "red",
-    );
+    out.line(`${shortName(out, principal)} keeps ${showWord(one)} on ${shortName(out, cluster)}, by ${by}.`, "red");
     next.add(NEXT[source.replace(/ .*/, "")] ?? "Remove it where it was made. Lanyard removes only its own.");
   }
   for (const step of next) out.line(`Next: ${step}`, "dim");
 }
 
-export default async function revoke(
-  io: Io,
-  options: Options,
-  principal: string,
-  cluster: string | undefined,
-  typed: string[],
-) {
-  const out = new Output(io);
+export default async function run({ out, options, args, connect }: Call<"revoke">) {
+  const [principal, cluster, typed] = args;
   if (Boolean(options.everywhere) === (cluster !== undefined))
     throw new UserError("Name either a cluster, or --everywhere.");
-  const [ref, words, timeout] = [refOf(principal), wordsIn(typed), durationIn("--timeout", options.timeout)];
-  const runtime = await connect(io, options);
+  const [ref, words] = [parsePrincipal(principal), parseWordArguments(typed)];
+  const waiting = { timeout: parseDurationFlag("--timeout", options.timeout), progress: showWaiting(out) };
+  const connection = await connect();
   out.progress("Revoking");
-  const { retagged, remaining, unknown, ending } = await removeTags(runtime, ref, words, cluster);
-  const observed = [...new Set(ending.flatMap(({ site }) => (site.enforce ? [] : site.cluster.arn)))];
-  const enforced = ending.filter(({ site }) => site.enforce);
+  const result = await revoke(connection, ref, words, cluster);
+  const { retagged, remaining, unknown, ending } = result;
+  const observed = [...new Set(ending.flatMap((one) => (one.enforced ? [] : one.cluster)))];
+  const enforced = ending.filter((one) => one.enforced);
 
-  if (!options.json) {
-    printRetagging(out, runtime, retagged);
-    if (retagged.length === 0) out.line("No tag was changed.");
-    printRemaining(out, runtime, remaining);
-  }
+  printTagChanges(out, retagged);
+  if (retagged.length === 0) out.line("No tag was changed.");
+  printRemaining(out, remaining);
   for (const arn of observed)
-    out.warn(`${shortName(runtime, arn)} is not in enforce mode, so Lanyard will leave the access there.`);
-  for (const { scope, message } of unknown) out.warn(`Access may remain (${shortName(runtime, scope)}). ${message}`);
-  if (enforced.length > 0) await warnIfNotDeployed(out, runtime);
+    out.warn(`${shortName(out, arn)} is not in enforce mode, so Lanyard will leave the access there.`);
+  for (const { scope, message } of unknown) out.warn(`Access may remain (${shortName(out, scope)}). ${message}`);
+  if (enforced.length > 0) await warnIfNotDeployed(out, connection);
 
-  const timedOut = options.wait && !(await waitUntil(io, timeout, () => hasEnded(runtime, enforced)));
+  const timedOut = options.wait && !(await waitForRevocation(connection, result, waiting));
   if (timedOut) out.warn(`The access is still there after ${options.timeout}. ${IF_SLOW}`);
   const clean = !timedOut && remaining.length + observed.length + unknown.length === 0;
-  if (options.json)
-    out.json({
-      retagged: retagged.map(presentRetagging),
-      remaining,
-      observed,
-      unknown,
-      timedOut,
-      revoked: options.wait && clean,
-    });
-  else if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
+  const outcome = { remaining, observed, unknown, timedOut, revoked: options.wait && clean };
+  out.json({ retagged: retagged.map(presentTagChanges), ...outcome });
+  if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
   else if (clean && options.wait) out.line("Revoked.", "green");
   else if (enforced.length > 0 && !options.wait)
     out.line("It ends when Lanyard has acted; --wait waits for that.", "dim");

@@ -2,14 +2,11 @@ import { once } from "node:events";
 import { UserError } from "@lanyard/core";
 import { Sandbox } from "@lanyard/sandbox";
 import { readConfig } from "../files.ts";
-import type { Common, Io } from "../io.ts";
+import type { Call } from "../io.ts";
 import { LocalBackend } from "../local/backend.ts";
-import { Output } from "../output.ts";
 
-type Options = Pick<Common, "config" | "stage" | "region"> & { port: string; events: boolean; verbose?: boolean };
-
-export default async function sandbox(io: Io, { config, stage, region, port, events, verbose }: Options) {
-  const out = new Output(io);
+export default async function run({ io, out, options }: Call<"sandbox">) {
+  const { config, stage, region, port, events, verbose } = options;
   if (!/^\d+$/.test(port) || Number(port) > 65_535)
     throw new UserError(`--port "${port}" is not a number from 0 to 65535.`);
   const file = events || config ? await readConfig(io, config) : undefined;

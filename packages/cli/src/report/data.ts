@@ -10,10 +10,10 @@ import {
   REMEDIES,
   type Reason,
 } from "@lanyard/core";
-import type { Runtime } from "@lanyard/engine/runtime";
 import { type ClusterReport, type FleetReport, HORIZON } from "@lanyard/operations/report";
 import type { Access } from "@lanyard/operations/who";
-import { shortCaller, shortName, timeOrNothing, VIA_NOUNS, wordOf } from "../present.ts";
+import type { Output } from "../output.ts";
+import { formatOptionalTime, shortCaller, shortName, showWord, VIA_NOUNS } from "../present.ts";
 
 const DRIFT: Reason[] = ["Drift", "Fight"];
 
@@ -41,22 +41,22 @@ function timeLeft(until: number, now: number): string {
   return until <= now ? "overdue" : formatDuration(Math.ceil((until - now) / MINUTE) * MINUTE);
 }
 
-export function pageData(runtime: Runtime, { clusters, unlisted, requests, findings, repairs }: FleetReport) {
-  const now = runtime.now();
-  const short = (arn: string) => shortName(runtime, arn);
+export function buildPageData(out: Output, report: FleetReport, stage: string, now: number) {
+  const { clusters, unlisted, requests, findings, repairs } = report;
+  const short = (arn: string) => shortName(out, arn);
   const fullest = fullestArns(clusters.flatMap(({ access }) => access));
   const grants = clusters
     .flatMap(({ arn, access }) =>
       access.map((one) => ({
         cluster: short(arn),
         principal: short(fullest(one.principal)),
-        word: wordOf(one),
+        word: showWord(one),
         level: levelOf(one),
         via: one.via && VIA_NOUNS[one.via],
         owner: one.owner,
         source: one.source,
-        requestedBy: shortCaller(runtime, one.requestedBy),
-        until: timeOrNothing(one.until),
+        requestedBy: shortCaller(out, one.requestedBy),
+        until: formatOptionalTime(one.until),
         left: one.until && one.until <= now + HORIZON ? timeLeft(one.until, now) : undefined,
         note: one.note,
         moot: one.moot,
@@ -72,20 +72,20 @@ export function pageData(runtime: Runtime, { clusters, unlisted, requests, findi
     next: REMEDIES[reason],
     since: formatTime(since),
   }));
-  const gapIn = ({ arn, read, notes }: ClusterReport) =>
+  const describeGap = ({ arn, read, notes }: ClusterReport) =>
     read === "all" ? [] : `${short(arn)} is ${read === "part" ? "partly " : ""}unknown. ${notes.join(" ")}`;
 
   return {
-    deployment: `Account ${runtime.account} · ${runtime.region} · stage ${runtime.stage}`,
+    deployment: `Account ${out.account} · ${out.region} · stage ${stage}`,
     at: formatTime(now),
     days: HORIZON / DAY,
-    gaps: [...unlisted, ...clusters.flatMap(gapIn)],
+    gaps: [...unlisted, ...clusters.flatMap(describeGap)],
     clusters: clusters.map(({ arn, record, read, notes }) => ({
       cluster: short(arn),
       read,
       mode: record?.mode ?? "not swept yet",
       backend: record?.backend,
-      sweptAt: timeOrNothing(record?.sweptAt),
+      sweptAt: formatOptionalTime(record?.sweptAt),
       note: notes.join(" "),
     })),
     access: grants.filter((one) => !isWorkload(one)),
@@ -95,7 +95,7 @@ export function pageData(runtime: Runtime, { clusters, unlisted, requests, findi
       .map(({ cluster, principal, state, reason, message, ...request }) => ({
         cluster: short(cluster),
         principal: short(principal),
-        word: wordOf(request),
+        word: showWord(request),
         state,
         reason,
         message,
@@ -108,11 +108,11 @@ export function pageData(runtime: Runtime, { clusters, unlisted, requests, findi
         cluster: short(scope),
         about: short(key),
         state: "repaired",
-        message: `The ${kind} was ${action === "create" ? "deleted" : "changed"} by ${shortCaller(runtime, by) ?? "hand"}.`,
+        message: `The ${kind} was ${action === "create" ? "deleted" : "changed"} by ${shortCaller(out, by) ?? "hand"}.`,
         since: formatTime(at),
       })),
     ],
   };
 }
 
-export type PageData = ReturnType<typeof pageData>;
+export type PageData = ReturnType<typeof buildPageData>;

@@ -2,25 +2,26 @@
 
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { inert } from "../output.ts";
+import { escapeControls } from "../output.ts";
 import type { PageData } from "./data.ts";
 
 /** A browser reads CRLF as LF before it hashes, so a checkout with CRLF would otherwise break the policy. */
 const asset = async (name: string) =>
   (await readFile(new URL(`./assets/${name}`, import.meta.url), "utf8")).replaceAll("\r\n", "\n");
 
-const hashOf = (source: string) => `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
+const hashSource = (source: string) => `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
+
+const escapeStrings = (_key: string, value: unknown) => (typeof value === "string" ? escapeControls(value) : value);
 
 /** With no `<` in it, no name can end the element that holds it. */
-const embedded = (data: PageData) =>
-  JSON.stringify(data, (_, value) => (typeof value === "string" ? inert(value) : value)).replaceAll("<", "\\u003c");
+const embed = (data: PageData) => JSON.stringify(data, escapeStrings).replaceAll("<", "\\u003c");
 
-export async function pageOf(data: PageData): Promise<string> {
+export async function renderPage(data: PageData): Promise<string> {
   const [body, style, script] = await Promise.all([asset("body.html"), asset("style.css"), asset("script.js")]);
   const policy = [
     "default-src 'none'",
-    `style-src ${hashOf(style)}`,
-    `script-src ${hashOf(script)}`,
+    `style-src ${hashSource(style)}`,
+    `script-src ${hashSource(script)}`,
     "base-uri 'none'",
     "form-action 'none'",
     "require-trusted-types-for 'script'",
@@ -33,7 +34,7 @@ export async function pageOf(data: PageData): Promise<string> {
 <title>Lanyard: fleet access</title>
 <style>${style}</style>
 ${body}
-<script type="application/json" id="data">${embedded(data)}</script>
+<script type="application/json" id="data">${embed(data)}</script>
 <script type="module">${script}</script>
 </html>
 `;

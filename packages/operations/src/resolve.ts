@@ -1,11 +1,10 @@
-/** From what a person typed to what it names. */
+/** Finds the cluster or the principals that a name stands for. */
 
 import {
   formatPrincipalRef,
   isNear,
   type PrincipalRef,
   parseClusterArn,
-  parsePrincipalRef,
   permissionSetOf,
   principalKeyOf,
   principalKeyOfRef,
@@ -29,7 +28,7 @@ import { deletedClusters } from "@lanyard/engine/state/history";
 import { closest } from "fastest-levenshtein";
 
 /** Takes an ARN, or a name after an optional account and region. */
-export async function locateCluster(runtime: Runtime, typed: string, { orDeleted = false } = {}): Promise<string> {
+export async function resolveCluster(runtime: Runtime, typed: string, { orDeleted = false } = {}): Promise<string> {
   const { account, region, name } = parseSelector(typed);
   if (!name) throw new UserError(`"${typed}" must be one cluster's name or ARN.`);
   const recorded = [
@@ -43,34 +42,37 @@ export async function locateCluster(runtime: Runtime, typed: string, { orDeleted
   const owner = account ?? runtime.account;
   const regions = region ? [region] : watchedRegions(runtime.config, owner, runtime.region);
   const arns = [
-    ...new Set([...recorded, ...(recorded.some(isMeant) ? [] : await clustersIn(runtime, owner, regions))]),
+    ...new Set([...recorded, ...(recorded.some(isMeant) ? [] : await listClusterArns(runtime, owner, regions))]),
   ];
 
   const found = arns.filter(isMeant);
   const [only, another] = found;
-  if (another) throw new UserError(`"${typed}" could be ${found.map(inFull).join(" or ")}. Name one of those.`);
+  if (another)
+    throw new UserError(`"${typed}" could be ${found.map(formatClusterArn).join(" or ")}. Name one of those.`);
   if (only) return only;
   const namesake = arns.find((arn) => parseClusterArn(arn)?.name === name);
   const names = [...new Set(arns.flatMap((arn) => parseClusterArn(arn)?.name ?? []))];
-  const advice = namesake ? `Did you mean ${inFull(namesake)}?` : names.length > 0 && clustersLike(name, names);
+  const advice = namesake
+    ? `Did you mean ${formatClusterArn(namesake)}?`
+    : names.length > 0 && suggestClusters(name, names);
   throw new UserError(
     `There is no cluster "${name}" in ${regions.join(" or ")} of account ${owner}. ${advice || "Check --region and --profile."}`,
   );
 }
 
-const clustersLike = (typed: string, names: string[]) =>
+const suggestClusters = (typed: string, names: string[]) =>
   names.some((name) => isNear(typed, name))
     ? suggest(typed, names)
     : `The clusters are ${names.slice(0, 20).join(", ")}${names.length > 20 ? " and more" : ""}.`;
 
-const inFull = (arn: string) => formatSelector(parseClusterArn(arn) ?? {});
+const formatClusterArn = (arn: string) => formatSelector(parseClusterArn(arn) ?? {});
 
 function assertEnrolled(runtime: Runtime, account: string): void {
   if (enrolledAccounts(runtime).includes(account)) return;
   throw new UserError(`Account ${account} is not enrolled. Add it under \`accounts\` in lanyard.yaml.`);
 }
 
-async function clustersIn(runtime: Runtime, account: string, regions: string[]): Promise<string[]> {
+async function listClusterArns(runtime: Runtime, account: string, regions: string[]): Promise<string[]> {
   assertEnrolled(runtime, account);
   const lists = await inParallel(regions, async (region) =>
     (await listClusters(runtime.aws.eks({ account, region }))).map((name) =>
@@ -81,16 +83,11 @@ async function clustersIn(runtime: Runtime, account: string, regions: string[]):
 }
 
 /** Those in the table, and those that EKS lists and no sweep has seen. One region's failure hides no other's. */
-export async function allClusters(
-  runtime: Runtime,
-  unlisted: (account: string, message: string) => void,
-): Promise<string[]> {
+export async function listAllClusters(runtime: Runtime, unlisted: (account: string, message: string) => void) {
   const listed = await inParallel(watchedPlaces(runtime), ({ account, region }) =>
-    clustersIn(runtime, account, [region]).catch((error) => {
-      unlisted(
-        account,
-        `The clusters of account ${account} in ${region} could not be listed: ${explain(error).message}`,
-      );
+    listClusterArns(runtime, account, [region]).catch((error) => {
+      const { message } = explain(error);
+      unlisted(account, `The clusters of account ${account} in ${region} could not be listed: ${message}`);
       return [];
     }),
   );
@@ -98,24 +95,18 @@ export async function allClusters(
   return [...new Set([...known, ...listed.flat()])].sort();
 }
 
-export async function readySite(pass: Pass): Promise<Site> {
+export async function openActiveCluster(pass: Pass): Promise<Site> {
   const opened = await openSite(pass);
   if ("wait" in opened) throw new UserError(`${pass.scope} does not exist, or is not active.`);
   return opened.site;
 }
 
-/** A cluster to read from. */
-export const viewOf = async (runtime: Runtime, typed: string): Promise<Site> =>
-  readySite(new Pass(runtime, await locateCluster(runtime, typed)));
-
-/** A bare name or path is a role's. A session's ARN, as `aws sts get-caller-identity` prints it, is its role. */
-export function refOf(typed: string): PrincipalRef {
-  const text = typed.trim().replace(/:sts::(\d+):assumed-role\/([^/]+)\/.*/, ":iam::$1:role/$2");
-  return parsePrincipalRef(/:|^(role|user|group)\/|^$/i.test(text) ? text : `role/${text.replace(/^\//, "")}`);
-}
+/** Without a lease, so only for reading and for tags. */
+export const openClusterByName = async (runtime: Runtime, typed: string): Promise<Site> =>
+  openActiveCluster(new Pass(runtime, await resolveCluster(runtime, typed)));
 
 /** Names the nearest role, user, group or permission set that the last sweep saw. */
-export async function noSuchPrincipal(runtime: Runtime, ref: PrincipalRef, home: string): Promise<UserError> {
+export async function unknownPrincipalError(runtime: Runtime, ref: PrincipalRef, home: string): Promise<UserError> {
   const account = ref.account ?? home;
   const known = (await indexedIn(runtime, account)).flatMap(({ data }): PrincipalRef[] => {
     if (!data) return [];
@@ -125,35 +116,33 @@ export async function noSuchPrincipal(runtime: Runtime, ref: PrincipalRef, home:
   });
   const spelt = (one: PrincipalRef) => formatPrincipalRef({ ...one, account: ref.account });
   const others = known.filter((one) => spelt(one) !== spelt(ref) && isNear(ref.name, one.name));
-  const nearestName =
-    others.length > 0 &&
-    closest(
-      ref.name.toLowerCase(),
-      others.map(({ name }) => name.toLowerCase()),
-    );
-  const nearest = others.find(({ name }) => name.toLowerCase() === nearestName);
+  const names = others.map(({ name }) => name.toLowerCase());
+  const nearest = others[names.indexOf(closest(ref.name.toLowerCase(), names))];
   return new UserError(
     `No role or user in account ${account} answers to ${spelt(ref)}.${nearest ? ` Did you mean ${spelt(nearest)}?` : ""}`,
   );
 }
 
-export type Member = [subject: string, Lookup];
+export type FoundPrincipal = [subject: string, Lookup];
 
 /** The accounts that a reference means if it names none. */
-export type Homes = [string, ...string[]];
+export type Accounts = [string, ...string[]];
 
-/** On a cluster, that cluster's. A permission set has a role in every account, so across the fleet it means them all. */
-export function homesOf(runtime: Runtime, ref: PrincipalRef, cluster?: string): Homes {
+/** The cluster's account, or else Lanyard's. With no cluster, a permission set means its role in every account. */
+export function accountsToSearch(runtime: Runtime, ref: PrincipalRef, cluster?: string): Accounts {
   const home = parseClusterArn(cluster ?? "")?.account ?? runtime.account;
   const isFleetWide = !cluster && ref.type === "sso" && !ref.account;
   return [home, ...(isFleetWide ? enrolledAccounts(runtime).filter((account) => account !== home) : [])];
 }
 
 /** The roles or users that a reference stands for, read afresh. */
-export const lookUpMembers = async (runtime: Runtime, ref: PrincipalRef, ...homes: Homes): Promise<Member[]> =>
-  (await inParallel(homes, (home) => membersIn(runtime, ref, home))).flat();
+export const lookUpPrincipals = async (
+  runtime: Runtime,
+  ref: PrincipalRef,
+  ...accounts: Accounts
+): Promise<FoundPrincipal[]> => (await inParallel(accounts, (home) => lookUpInAccount(runtime, ref, home))).flat();
 
-async function membersIn(runtime: Runtime, ref: PrincipalRef, home: string): Promise<Member[]> {
+async function lookUpInAccount(runtime: Runtime, ref: PrincipalRef, home: string): Promise<FoundPrincipal[]> {
   const subject = principalKeyOfRef(ref, home);
   if (subject) {
     const found = await readPrincipal(runtime, subject);
@@ -165,11 +154,11 @@ async function membersIn(runtime: Runtime, ref: PrincipalRef, home: string): Pro
   return all.filter((one) => refersTo(ref, one, home)).map((one) => [principalKeyOf(one), one]);
 }
 
-export const isNobody = (members: Member[]): boolean => members.every(([, lookup]) => lookup === "missing");
+export const noneExist = (members: FoundPrincipal[]): boolean => members.every(([, lookup]) => lookup === "missing");
 
-/** The same, and there must be at least one. */
-export async function locateMembers(runtime: Runtime, ref: PrincipalRef, ...homes: Homes): Promise<Member[]> {
-  const members = await lookUpMembers(runtime, ref, ...homes);
-  if (isNobody(members)) throw await noSuchPrincipal(runtime, ref, homes[0]);
+/** As `lookUpPrincipals`, but it throws unless at least one exists. */
+export async function resolvePrincipals(runtime: Runtime, ref: PrincipalRef, ...accounts: Accounts) {
+  const members = await lookUpPrincipals(runtime, ref, ...accounts);
+  if (noneExist(members)) throw await unknownPrincipalError(runtime, ref, accounts[0]);
   return members;
 }

@@ -1,0 +1,43 @@
+import { Option } from "@commander-js/extra-typings";
+import { awsCommand, JSON_OPTION, jsonCommand, type Parent, stageOption } from "./shared.ts";
+
+export function defineSetupCommands(program: Parent) {
+  program.commandsGroup("Try it:");
+  const demo = program.command("demo").description("show the whole story in a local sandbox");
+  const sandbox = program
+    .command("sandbox")
+    .description("run a local AWS with Lanyard deployed in it")
+    .option("--config <file>", "the configuration file (default: lanyard.yaml)")
+    .option("--port <port>", "the port on 127.0.0.1; 0 takes a free one", "4566")
+    .addOption(stageOption())
+    .addOption(
+      new Option("--region <region>", "the region that Lanyard runs in").env("AWS_REGION").default("us-east-1"),
+    )
+    .option("--no-events", "run no backend, and leave the work to sync")
+    .option("--verbose", "print the functions' logs");
+
+  program.commandsGroup("Set up:");
+  const init = program
+    .command("init")
+    .description("write a safe starter lanyard.yaml")
+    .option("--config <file>", "the file to write (default: lanyard.yaml)")
+    .option(...JSON_OPTION);
+  return {
+    ...{ demo, sandbox, init },
+    initAccount: awsCommand(init, "account").description("print the CloudFormation that enrols another account").option(
+      "--operator <role-arn...>",
+      "roles that may also assume the account's role, to run commands",
+    ),
+    validate: program
+      .command("validate [file]")
+      .description("check lanyard.yaml")
+      .option("--config <file>", "the same as naming the file (default: lanyard.yaml)")
+      .option(...JSON_OPTION),
+    plan: jsonCommand(program, "plan").description("show what would change; exits 2 if anything would"),
+    sync: jsonCommand(program, "sync").description("run one full sweep, here and now").option(
+      "--create-table",
+      "make the table if it is not there",
+    ),
+    doctor: jsonCommand(program, "doctor").description("check the deployment, and say how to fix it"),
+  };
+}

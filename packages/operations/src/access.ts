@@ -1,0 +1,202 @@
+/** Everyone who has access to a cluster, whoever gave it. */
+
+import { principalKeyOfArn, type Word } from "@lanyard/core";
+import { describeUnreadable, isUnreadable, type Row, readableRows } from "@lanyard/core/documents";
+import {
+  type AssociationSpec,
+  type EntrySpec,
+  entryWords,
+  isLive,
+  type Mark,
+  rowKey,
+  rowWords,
+} from "@lanyard/core/plan";
+import { formatWord, type Status } from "@lanyard/core/requests";
+import { inParallel } from "@lanyard/engine/async";
+import type { Site } from "@lanyard/engine/cluster/site";
+import { explain } from "@lanyard/engine/errors";
+import { keyOfObject } from "@lanyard/engine/kinds/objects";
+import { ROLE_ANNOTATION } from "@lanyard/engine/kinds/service-account";
+import { corePath } from "@lanyard/engine/kubernetes/client";
+import type { Kind } from "@lanyard/engine/pass/kind";
+import type { Pass } from "@lanyard/engine/pass/pass";
+import { recordsIn } from "@lanyard/engine/state/records";
+
+type Found<Spec> = { key: string; spec: Spec; mark?: Mark };
+
+/** All that is there. `gaps` says what could not be read. */
+export interface Inventory {
+  entries: Found<EntrySpec>[];
+  /** Only those that count: the last for each ARN, and none where the cluster ignores aws-auth. */
+  rows: Row[];
+  accounts: string[];
+  associations: Found<AssociationSpec>[];
+  serviceAccounts: { key: string; role: string }[];
+  gaps: string[];
+  /** Those of the gaps that are failures, and not just limits of the cluster or its settings. */
+  unread: string[];
+}
+
+/** A look at a few principals, which spares describing everyone else's entry. */
+export interface PrincipalFilter {
+  subjects: string[];
+  /** Workloads cannot be listed by role, so this reads all of them. */
+  workloads: boolean;
+}
+
+const passesFilter = (filter: PrincipalFilter | undefined, arn: string) =>
+  !filter || filter.subjects.includes(principalKeyOfArn(arn) ?? "");
+
+export async function readInventory(view: Site, filter?: PrincipalFilter): Promise<Inventory> {
+  const site = view.forSurvey(view.pass);
+  const [limits, unread]: [string[], string[]] = [[], []];
+  const reading = <T>(what: string, read: () => Promise<T[]>) =>
+    read().catch((error) => {
+      const { reason, message } = explain(error);
+      (reason === "KubernetesDisabled" ? limits : unread).push(`${what} could not be read: ${message}`);
+      return [];
+    });
+  const all = async <Spec>(kind: Kind<Spec>, wanted = (_key: string) => true) => {
+    const found = await inParallel(((await kind.keys?.()) ?? []).filter(wanted), async (key) => ({
+      key,
+      ...(await kind.read(key, {})),
+    }));
+    return found.flatMap((one) => (one.state === "present" ? one : []));
+  };
+  const [document] = site.hasAwsAuth ? await reading("aws-auth", async () => [await site.reads.awsAuth()]) : [];
+  if (document) unread.push(...Object.values(document.auth).filter(isUnreadable).map(describeUnreadable));
+  if (!site.hasEntries) limits.push("The cluster's creator is also an admin, which no API shows.");
+  const workloads = <T>(what: string, read: () => Promise<T[]>) =>
+    filter?.workloads === false ? [] : reading(what, read);
+  const accounts = document?.auth.mapAccounts ?? [];
+  return {
+    entries: await reading("Access entries", () => all(site.kinds.entry, (arn) => passesFilter(filter, arn))),
+    rows: document
+      ? readableRows(document.auth).filter((row) => row.arn && document.rowsFor(row.arn).at(-1) === row)
+      : [],
+    accounts: isUnreadable(accounts) ? [] : accounts,
+    associations: await workloads("Associations", () => all(site.kinds.association)),
+    serviceAccounts: await workloads("Service accounts", async () =>
+      (await site.kube.list(corePath("serviceaccounts"))).flatMap((object) => {
+        const role = object.metadata.annotations?.[ROLE_ANNOTATION];
+        return role ? { key: keyOfObject(object), role } : [];
+      }),
+    ),
+    gaps: [...unread, ...limits],
+    unread,
+  };
+}
+
+export interface Access {
+  principal: string;
+  kind: string;
+  word: string;
+  via?: "entry" | "aws-auth" | "pod-identity" | "irsa";
+  owner: "lanyard" | "other";
+  source?: string;
+  requestedBy?: string;
+  until?: number;
+  note?: string;
+  /** It is there, and gives nothing. */
+  moot?: boolean;
+}
+
+export interface AccessList {
+  access: Access[];
+  /** How much this list knows. */
+  notes: string[];
+  /** Those of the notes that tell of a failed read. */
+  unread: string[];
+}
+
+export function statusToAccess({ principal, kind, word, source, requestedBy, until }: Status): Access {
+  return { principal, kind, word, owner: "lanyard", source, requestedBy, until };
+}
+
+const CLAIMED_AS = { entry: "entry", "aws-auth": "row", "pod-identity": "association", irsa: "service-account" };
+
+export const OWN_ACCESS = "Lanyard's own access";
+
+const NOT_GRANTED = "It is on something that Lanyard made, and is not granted.";
+
+/** What the table adds to a word that is really there: whether Lanyard made it, who asked, and until when. */
+async function readAttribution({ runtime: { table }, scope }: Pass, filter?: PrincipalFilter) {
+  const reads = filter
+    ? await inParallel(filter.subjects, (subject) => table.ofSubject(scope, subject))
+    : await inParallel(["status#", "claim#"], (prefix) => table.list(scope, prefix));
+  const { statuses, claims } = recordsIn(reads.flat());
+  const claimed = new Set(claims.filter(isLive).map(({ kind, key }) => `${kind} ${key}`));
+  const idOf = (principal: string, kind: string, word: string) => `${principalKeyOfArn(principal)} ${kind} ${word}`;
+  const granted = new Map<string, Status[]>();
+  for (const status of statuses.values()) {
+    const id = idOf(status.principal, status.kind, status.word);
+    if (status.state === "granted") granted.set(id, [...(granted.get(id) ?? []), status]);
+  }
+  return (found: Omit<Access, "owner"> & { via: keyof typeof CLAIMED_AS }, key: string): Access[] => {
+    if (!claimed.has(`${CLAIMED_AS[found.via]} ${key}`)) return [{ ...found, owner: "other" }];
+    const asked = granted.get(idOf(found.principal, found.kind, found.word));
+    return (
+      asked?.map((status) => ({ ...found, ...statusToAccess(status) })) ?? [
+        { ...found, owner: "other", note: found.note ?? NOT_GRANTED },
+      ]
+    );
+  };
+}
+
+/** From what is really there. */
+export async function listAccess(site: Site, filter?: PrincipalFilter): Promise<AccessList> {
+  const [inventory, attribute] = await Promise.all([readInventory(site, filter), readAttribution(site.pass, filter)]);
+  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = inventory;
+  const signIns = (words: Word[], policies: string[] = []) => {
+    const named = [
+      ...words.map((word) => ({ kind: word.kind, word: formatWord(word) })),
+      ...policies.map((name) => ({ kind: "access", word: `policy:${name}` })),
+    ];
+    return named.length > 0 ? named : [{ kind: "access", word: "sign-in" }];
+  };
+
+  const withEntry = new Set(entries.map(({ key }) => rowKey(key)));
+  const whyMoot = ({ arn }: Row) => {
+    if (withEntry.has(arn.toLowerCase())) return "No effect: an access entry overrides it.";
+    return rowKey(arn) === arn.toLowerCase() ? undefined : "No effect: a role's ARN with a path never matches.";
+  };
+  const access = [
+    ...entries.flatMap(({ key: principal, spec, mark }) => {
+      const { words, others } = entryWords(spec);
+      const isOwnEntry = mark?.claim === site.pass.markFor(site.kinds.ownEntry.name, principal).claim;
+      return signIns(words, others).flatMap((word): Access[] =>
+        isOwnEntry
+          ? [{ principal, ...word, via: "entry", owner: "lanyard", source: OWN_ACCESS }]
+          : attribute({ principal, ...word, via: "entry" }, principal),
+      );
+    }),
+    ...rows.flatMap((row) => {
+      const note = whyMoot(row);
+      const how = { via: "aws-auth", note, ...(note && { moot: true }) } as const;
+      return signIns(rowWords(row)).flatMap((word) =>
+        attribute({ principal: row.arn, ...word, ...how }, row.arn.toLowerCase()),
+      );
+    }),
+    ...accounts.map(
+      (id): Access => ({
+        principal: `arn:${site.pass.runtime.partition}:iam::${id}:root`,
+        ...{ kind: "access", word: "sign-in", via: "aws-auth", owner: "other" },
+        note: "Any principal of this account, by mapAccounts.",
+      }),
+    ),
+    ...associations.flatMap(({ key, spec: { role, targetRole } }) => {
+      const note = targetRole && `Chained to ${targetRole}.`;
+      return attribute({ principal: role, kind: "pod", word: key, via: "pod-identity", note }, key);
+    }),
+    ...serviceAccounts.flatMap(({ key, role }) =>
+      attribute({ principal: role, kind: "irsa", word: key, via: "irsa" }, key),
+    ),
+  ];
+  return {
+    access: access
+      .filter(({ principal }) => passesFilter(filter, principal))
+      .sort((a, b) => a.principal.localeCompare(b.principal)),
+    notes: gaps,
+    unread,
+  };
+}

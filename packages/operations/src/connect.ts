@@ -1,0 +1,129 @@
+import { ListTablesCommand } from "@aws-sdk/client-dynamodb";
+import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
+import { REGION, UserError } from "@lanyard/core";
+import { type LoadedConfig, loadConfig } from "@lanyard/core/config";
+import { tableName } from "@lanyard/deployment";
+import type { ClientSettings } from "@lanyard/engine/aws/clients";
+import { withPlacements } from "@lanyard/engine/declared/placements";
+import { messageOf, unlessMissing } from "@lanyard/engine/errors";
+import { createRuntime, type Runtime } from "@lanyard/engine/runtime";
+import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/state/fleet";
+import { Table } from "@lanyard/engine/state/table";
+import { type Connection, RUNTIME, type ScopedChange } from "./connection.ts";
+
+export { presentStatus } from "@lanyard/engine/aws/publish";
+export type { Change } from "@lanyard/engine/state/history";
+export type { Connection, ScopedChange, WaitOptions } from "./connection.ts";
+
+export type ConfigFile = LoadedConfig & { text: string };
+
+export interface ConnectOptions extends Pick<Connection, "stage" | "wait"> {
+  region?: string;
+  profile?: string;
+  /** Overrides for every AWS client. */
+  client?: ClientSettings;
+  /** Without it, the configuration is the one that the table records, or else `readFallbackFile`'s. */
+  file?: ConfigFile;
+  readFallbackFile(): Promise<ConfigFile | undefined>;
+  /** With `optional`, a missing table reads as an empty one. With `unchecked`, the operation sees to it. */
+  table?: "required" | "optional" | "unchecked";
+  now(): number;
+}
+
+class EmptyTable extends Table {
+  override get = async () => undefined;
+  override getMany = async () => [];
+  override query = async () => [];
+}
+
+/** What kept STS from answering, and what to do about it. */
+function describeStsFailure(error: unknown, region: string, profile = process.env.AWS_PROFILE): string {
+  const { name, code, message } = error as NodeJS.ErrnoException;
+  if (name === "CredentialsProviderError" || name === "TokenProviderError")
+    return `No AWS credentials were found${profile ? ` for the profile ${profile}` : ""}: ${message}\nSign in, as with \`aws sso login\`, or check --profile and AWS_PROFILE.`;
+  if (name === "TimeoutError" || /^E[A-Z_]+$/.test(code ?? ""))
+    return `AWS cannot be reached in ${region}: ${message || code}\nCheck --region, AWS_ENDPOINT_URL and your connection.`;
+  return `AWS refused your credentials: ${messageOf(error)}\nSign in again, or check --profile and that ${region} is enabled for the account.`;
+}
+
+async function identifyCaller({ region: typed, profile, client: overrides }: ConnectOptions) {
+  const client = { ...(profile && { profile }), ...overrides };
+  // The `aws` command reads AWS_DEFAULT_REGION, and the SDK does not.
+  const named = (typed ?? client.region ?? process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION)
+    ?.toString()
+    .trim()
+    .toLowerCase();
+  if (named && !REGION.test(named)) throw new UserError(`"${named}" is not an AWS region, such as eu-west-1.`);
+  const sts = new STSClient({
+    requestHandler: { connectionTimeout: 5_000 },
+    ...client,
+    ...(named && { region: named }),
+  });
+  const region = await sts.config.region().catch(() => {
+    throw new UserError(
+      `No AWS region is set${profile ? ` for the profile ${profile}` : ""}. Pass --region, or set AWS_REGION.`,
+    );
+  });
+  const { Account: account = "" } = await sts.send(new GetCallerIdentityCommand()).catch((error) => {
+    throw new UserError(describeStsFailure(error, region, profile));
+  });
+  return { client, region, account };
+}
+
+async function missingTableError({ table, region, account }: Runtime): Promise<UserError> {
+  const prefix = tableName("");
+  const listing = table.client.send(new ListTablesCommand({ ExclusiveStartTableName: prefix }));
+  // It only improves the message, so the caller need not be allowed to list tables.
+  const { TableNames = [] } = await listing.catch(() => ({ TableNames: [] }));
+  const stages = TableNames.flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []));
+  return new UserError(
+    `There is no table ${table.name} in ${region} of account ${account}.\n` +
+      (stages.length > 0 ? `For --stage, this region has: ${stages.join(", ")}. Otherwise check` : "Check --stage,") +
+      " --region and --profile, or deploy Lanyard, or run `lanyard sync --create-table`.",
+  );
+}
+
+async function readRecordedConfig({ table }: Runtime): Promise<ConfigFile | undefined> {
+  const read = (key: typeof DEPLOYMENT) => unlessMissing(table.get<DeploymentRecord>(key));
+  const text = ((await read(DEPLOYMENT)) ?? (await read(LAST_SYNC)))?.data.configText;
+  return text === undefined ? undefined : { ...loadConfig(text, "the deployed lanyard.yaml"), text };
+}
+
+export async function connect(options: ConnectOptions): Promise<Connection> {
+  const { stage, now, wait, file, table = "required" } = options;
+  const { client, account, region } = await identifyCaller(options);
+  const changes: ScopedChange[] = [];
+  const runtimeWith = ({ config, digest, text }: ConfigFile) =>
+    createRuntime({
+      ...{ client, account, region, stage, now, config, configDigest: digest, configText: text },
+      ownCredentials: false,
+      // The next tick, or the next sync, finds the work.
+      notify: async () => {},
+      observer: {
+        log() {},
+        count() {},
+        happened: (entry) => entry.type === "change" && changes.push({ scope: entry.scope, ...entry.change }),
+      },
+    });
+  const empty = { ...loadConfig("version: 1"), text: "version: 1" };
+  const runtime = runtimeWith(
+    file ?? (await readRecordedConfig(runtimeWith(empty))) ?? (await options.readFallbackFile()) ?? empty,
+  );
+  const connection = { account, region, stage, changes, wait, hasTable: true, [RUNTIME]: runtime };
+  if (table === "unchecked") return connection;
+
+  const [hasTable = false, placed = runtime] = await Promise.all([
+    unlessMissing(runtime.table.get(DEPLOYMENT).then(() => true)),
+    unlessMissing(withPlacements(runtime)),
+  ]);
+  if (hasTable) return { ...connection, [RUNTIME]: placed };
+  if (table === "required") throw await missingTableError(runtime);
+  const emptyTable = new EmptyTable(runtime.table.client, runtime.table.name);
+  return { ...connection, hasTable, [RUNTIME]: { ...placed, table: emptyTable } };
+}
+
+/** Whether functions are running that will act on a tag. */
+export async function isDeployed({ [RUNTIME]: { table } }: Connection): Promise<boolean> {
+  const deployed = (await table.get<DeploymentRecord>(DEPLOYMENT))?.data;
+  return deployed !== undefined && !deployed.uninstalled;
+}

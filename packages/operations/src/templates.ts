@@ -1,0 +1,41 @@
+/** Documents for people to deploy themselves. */
+
+import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
+import { exportTrust, providerArn, type TrustNeed } from "@lanyard/core/documents";
+import { formatSelector, formatTagKey, formatTagValue } from "@lanyard/core/requests";
+import { accountTemplate } from "@lanyard/deployment";
+import { describeCluster } from "@lanyard/engine/aws/eks";
+import { type Connection, RUNTIME } from "./connection.ts";
+import { resolveCluster } from "./resolve.ts";
+
+export function renderAccountTemplate({ [RUNTIME]: runtime }: Connection, operators: string[]): string {
+  const { partition, account } = runtime;
+  // The role trusts only Lanyard's account, so anyone else would be named and still refused.
+  const outsider = operators.find((arn) => !arn.startsWith(`arn:${partition}:iam::${account}:`));
+  if (!outsider) return accountTemplate(runtime, operators);
+  throw new UserError(`--operator "${outsider}" must be in account ${account}, where Lanyard runs, and be an IAM ARN.`);
+}
+
+type TrustQuery = {
+  cluster: string;
+  word: WorkloadWord;
+  format: Parameters<typeof exportTrust>[1];
+  policies: string[];
+};
+
+export async function renderTrust({ [RUNTIME]: runtime }: Connection, { cluster, word, format, policies }: TrustQuery) {
+  const arn = await resolveCluster(runtime, cluster);
+  const { account = "", region, name } = parseClusterArn(arn) ?? {};
+  const place = { cluster: arn, namespace: word.namespace, serviceAccount: word.serviceAccount };
+  let need: TrustNeed = { ...place, kind: "pod", sessionTags: true };
+  if (word.kind === "irsa") {
+    const found = await describeCluster(runtime.aws, arn);
+    if (!found) throw new UserError(`There is no cluster ${arn}.`);
+    if (!found.issuer) throw new UserError(`${name} has no OIDC issuer yet. Wait until it is ACTIVE.`);
+    need = { ...place, kind: "irsa", provider: providerArn(runtime.partition, account, found.issuer) };
+  }
+  // With the region, the tag asks for no cluster but the one that the trust names.
+  const key = formatTagKey(word.kind, formatSelector({ region, name }));
+  const tags = format === "json" ? undefined : { [key]: formatTagValue([word]) };
+  return exportTrust(need, format, { policies, tags });
+}
