@@ -30,9 +30,6 @@ export interface Context<Options, Args> {
 type Defined = ReturnType<typeof defineCommands>;
 
 /** What a command is run with. The types of its options and arguments come from its definition. */
-export type Call<K extends keyof Defined> = Context<
-  ReturnType<Defined[K]["opts"]>,
-  Defined[K]["processedArgs"]
->;
+export type Call<K extends keyof Defined> = Context<ReturnType<Defined[K]["opts"]>, Defined[K]["processedArgs"]>;
 
 export const EXIT = { fine: 0, error: 1, changes: 2 } as const;

@@ -4,19 +4,20 @@ import { awsCommand, jsonCommand, type Parent } from "./shared.ts";
 export function defineAuditCommands(program: Parent) {
   program.commandsGroup("Audit:");
   return {
-    who: jsonCommand(program, "who <cluster>").description("list all access to a cluster, whoever gave it")
+    who: jsonCommand(program, "who <cluster>")
+      .description("list all access to a cluster, whoever gave it")
       .option("--at <time>", "as it was at this time, or this long ago")
       .addOption(new Option("--format <format>", "how to print it").choices(["table", "json", "csv"]).default("table"))
       .option("--csv", "the same as --format csv"),
-    history: jsonCommand(program, "history [cluster]").description("list what has changed")
+    history: jsonCommand(program, "history [cluster]")
+      .description("list what has changed")
       .option("--since <time>", "a time, or how long ago, such as 7d")
       .option("--until <time>", "the same, for the other end")
       .option("--principal <principal>", "only what concerns this principal")
       .option("--csv", "print the result as CSV")
       .option("--documents", "include aws-auth and trust policies as they were before each write"),
-    report: awsCommand(program, "report").description("write one HTML page of all access in the fleet").requiredOption(
-      "--out <file>",
-      "the file to write",
-    ),
+    report: awsCommand(program, "report")
+      .description("write one HTML page of all access in the fleet")
+      .requiredOption("--out <file>", "the file to write"),
   };
 }

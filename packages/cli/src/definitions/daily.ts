@@ -23,26 +23,28 @@ export function defineDailyCommands(program: Parent) {
   program.commandsGroup("Every day:");
   return {
     status: jsonCommand(program, "status [cluster]").description("list every request, cluster and finding"),
-    grant: jsonCommand(program, "grant <principal> <cluster> <words...>").description("check the rules, then write the tag")
+    grant: jsonCommand(program, "grant <principal> <cluster> <words...>")
+      .description("check the rules, then write the tag")
       .option("--for <duration>", "end the grant after this long, such as 2h")
       .option("--until <time>", "end the grant at this time")
       .option(...WAIT)
       .option(...TIMEOUT)
       .addHelpText("after", GRANT_EXAMPLES),
-    revoke: jsonCommand(
-      program,
-      "revoke <principal> [cluster] [words...]").description("take the words, or everything, out of the tags")
+    revoke: jsonCommand(program, "revoke <principal> [cluster] [words...]")
+      .description("take the words, or everything, out of the tags")
       .option("--everywhere", "everything, on every cluster")
       .option(...WAIT)
       .option(...TIMEOUT)
       .addHelpText("after", REVOKE_EXAMPLES),
-    explain: jsonCommand(program, "explain <principal> [cluster]").description("say why it has access or not, and what to do"),
-    approve: jsonCommand(program, "approve [cluster]").description("accept held removals and changed cluster tags")
+    explain: jsonCommand(program, "explain <principal> [cluster]").description(
+      "say why it has access or not, and what to do",
+    ),
+    approve: jsonCommand(program, "approve [cluster]")
+      .description("accept held removals and changed cluster tags")
       .option("--iam", "accept held removals of declared IAM")
       .option("--all", "accept everything that is waiting"),
-    trust: awsCommand(
-      program,
-      "trust <cluster> <namespace/service-account>").description("print a workload's trust policy, or a whole role")
+    trust: awsCommand(program, "trust <cluster> <namespace/service-account>")
+      .description("print a workload's trust policy, or a whole role")
       .option("--irsa", "for IRSA rather than Pod Identity")
       .addOption(new Option("--format <format>", "what to print").choices(TRUST_FORMATS).default(TRUST_FORMATS[0]))
       .option("--json", "the same as --format json")

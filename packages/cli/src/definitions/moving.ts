@@ -16,20 +16,22 @@ export function defineMovingCommands(program: Parent) {
     .description("take over access that lanyard.yaml or a tag asks for")
     .option("--iam [names...]", "take over declared IAM instead, such as role/reporter")
     .option("--force", "also take over what gives more, or for longer, than is asked for, and narrow it");
-  const release = jsonCommand(program, "release [cluster] [principals...]").description("hand access back, leaving it working")
+  const release = jsonCommand(program, "release [cluster] [principals...]")
+    .description("hand access back, leaving it working")
     .option("--iam [names...]", "hand back declared IAM instead")
     .option("--force", "also hand back what was due to end, which then never will");
   const migrate = program.command("migrate").description("move a cluster to access entries or Pod Identity");
   return {
     ...{ importConfig, adopt, release },
-    migrateEntries: jsonCommand(migrate, "access-entries <cluster>").description("move aws-auth rows to access entries").option(
-      ...APPLY,
-    ),
-    migratePods: jsonCommand(migrate, "pod-identity <cluster>").description("move workloads from IRSA to Pod Identity").option(
-      ...APPLY,
-    ),
+    migrateEntries: jsonCommand(migrate, "access-entries <cluster>")
+      .description("move aws-auth rows to access entries")
+      .option(...APPLY),
+    migratePods: jsonCommand(migrate, "pod-identity <cluster>")
+      .description("move workloads from IRSA to Pod Identity")
+      .option(...APPLY),
     recover: jsonCommand(program, "recover").description("rebuild a lost table from the marks on resources"),
-    uninstall: jsonCommand(program, "uninstall").description("stop the functions and give up ownership of everything")
+    uninstall: jsonCommand(program, "uninstall")
+      .description("stop the functions and give up ownership of everything")
       .addOption(new Option("--keep", "leave all access working").conflicts("revoke"))
       .option("--revoke", "remove what Lanyard made")
       .option("--force", "go on although access that was due to end never will, or your own access goes"),

@@ -24,20 +24,18 @@ export function defineSetupCommands(program: Parent) {
     .option(...JSON_OPTION);
   return {
     ...{ demo, sandbox, init },
-    initAccount: awsCommand(init, "account").description("print the CloudFormation that enrols another account").option(
-      "--operator <role-arn...>",
-      "roles that may also assume the account's role, to run commands",
-    ),
+    initAccount: awsCommand(init, "account")
+      .description("print the CloudFormation that enrols another account")
+      .option("--operator <role-arn...>", "roles that may also assume the account's role, to run commands"),
     validate: program
       .command("validate [file]")
       .description("check lanyard.yaml")
       .option("--config <file>", "the same as naming the file (default: lanyard.yaml)")
       .option(...JSON_OPTION),
     plan: jsonCommand(program, "plan").description("show what would change; exits 2 if anything would"),
-    sync: jsonCommand(program, "sync").description("run one full sweep, here and now").option(
-      "--create-table",
-      "make the table if it is not there",
-    ),
+    sync: jsonCommand(program, "sync")
+      .description("run one full sweep, here and now")
+      .option("--create-table", "make the table if it is not there"),
     doctor: jsonCommand(program, "doctor").description("check the deployment, and say how to fix it"),
   };
 }
