@@ -12,7 +12,7 @@ const commonOptionsLast: Help["groupItems"] = (...items) => {
   return new Map(groups.sort(([a], [b]) => Number(a === COMMON_OPTIONS) - Number(b === COMMON_OPTIONS)));
 };
 
-export function programFor(io: Io, finished: (code: number) => void): Command {
+export function createProgram(io: Io, finished: (code: number) => void): Command {
   const program = new Command("lanyard")
     .description(description)
     .version(version)
@@ -78,7 +78,7 @@ function moveCommonOptionsLast(argv: string[]): string[] {
 export async function run(argv: string[], io: Io): Promise<number> {
   let exitCode: number = EXIT.fine;
   try {
-    await programFor(io, (code) => (exitCode = code)).parseAsync(moveCommonOptionsLast(argv), { from: "user" });
+    await createProgram(io, (code) => (exitCode = code)).parseAsync(moveCommonOptionsLast(argv), { from: "user" });
     return exitCode;
   } catch (error) {
     // Commander has said what is wrong already.

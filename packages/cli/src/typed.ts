@@ -54,7 +54,7 @@ function parseTimeFlag(flag: string, typed: string, now: number, also = ""): num
 }
 
 /** A time, or how long ago. */
-export function pastTimeIn(flag: string, typed: string, now: number): number {
+export function parsePastTime(flag: string, typed: string, now: number): number {
   if (/^\s*now\s*$/i.test(typed)) return now;
   const ago = tryParseDuration(flag, typed.replace(/^\s*-|\s*ago\s*$/gi, ""));
   const time = ago ? now - ago : parseTimeFlag(flag, typed, now, "; or say how long ago, as 2h or 7d");
@@ -63,7 +63,7 @@ export function pastTimeIn(flag: string, typed: string, now: number): number {
 }
 
 /** When a grant ends. */
-export function endIn(options: { for?: string; until?: string }, now: number): number | undefined {
+export function parseGrantEnd(options: { for?: string; until?: string }, now: number): number | undefined {
   if (options.for !== undefined && options.until !== undefined) throw new UserError("Give --for or --until, not both.");
   if (options.until !== undefined) return parseTimeFlag("--until", options.until, now, "; or use --for 2h");
   if (options.for === undefined) return undefined;

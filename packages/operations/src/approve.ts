@@ -8,7 +8,7 @@ import { ttlAt } from "@lanyard/engine/state/table";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { withLease } from "./leased.ts";
 import { resolveCluster } from "./resolve.ts";
-import { fleetStatus } from "./status.ts";
+import { readFleetStatus } from "./status.ts";
 
 type Chosen = { cluster?: string; iam?: boolean; all?: boolean };
 
@@ -18,7 +18,7 @@ export async function approve({ [RUNTIME]: runtime }: Connection, chosen: Chosen
     chosen.cluster && (await resolveCluster(runtime, chosen.cluster)),
     chosen.iam && accountScope(runtime, runtime.account),
   ];
-  const held = (await fleetStatus(runtime)).findings.filter(({ approval }) => approval);
+  const held = (await readFleetStatus(runtime)).findings.filter(({ approval }) => approval);
   const approved = held.filter(({ scope }) => chosen.all || scopes.includes(scope));
   for (const finding of approved) {
     const { scope, approval } = finding;

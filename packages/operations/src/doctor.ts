@@ -25,7 +25,7 @@ import { dueBy } from "@lanyard/engine/state/jobs";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { readCallerArn } from "./leased.ts";
 import { listAllClusters } from "./resolve.ts";
-import { type FleetStatus, fleetStatus } from "./status.ts";
+import { type FleetStatus, readFleetStatus } from "./status.ts";
 
 export interface Check {
   check: string;
@@ -163,7 +163,7 @@ export async function doctor(connection: Connection, fileDigest?: string, progre
   const [record, swept, status] = await Promise.all([
     table.get<DeploymentRecord>(DEPLOYMENT),
     sweepTimes(runtime),
-    fleetStatus(runtime),
+    readFleetStatus(runtime),
   ]);
   const deployed = record?.data.uninstalled ? undefined : record?.data;
   const failures = listFailures(status);

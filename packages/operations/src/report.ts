@@ -9,7 +9,7 @@ import { type Access, listAccess, statusToAccess } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { readFleetHistory } from "./history.ts";
 import { listAllClusters, openClusterByName } from "./resolve.ts";
-import { type FleetStatus, fleetStatus } from "./status.ts";
+import { type FleetStatus, readFleetStatus } from "./status.ts";
 
 /** How far back repairs are listed, and how far ahead an end counts as soon. */
 export const HORIZON = 7 * DAY;
@@ -45,7 +45,7 @@ export async function readFleetReport({ [RUNTIME]: runtime }: Connection, progre
   // The regions whose clusters could not be listed.
   const unlisted: string[] = [];
   const [status, history, arns] = await Promise.all([
-    fleetStatus(runtime),
+    readFleetStatus(runtime),
     readFleetHistory(runtime, { since: runtime.now() - HORIZON }),
     listAllClusters(runtime, (_, message) => unlisted.push(message)),
   ]);

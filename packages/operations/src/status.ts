@@ -17,7 +17,7 @@ export interface FleetStatus {
 const order = (...fields: string[][]) => fields.map(([a = "", b = ""]) => a.localeCompare(b)).find(Boolean) ?? 0;
 
 /** From the table alone. */
-export async function fleetStatus(runtime: Runtime, sweeps = sweepTimes(runtime)): Promise<FleetStatus> {
+export async function readFleetStatus(runtime: Runtime, sweeps = sweepTimes(runtime)): Promise<FleetStatus> {
   const [fleet, swept] = await Promise.all([knownClusters(runtime), sweeps]);
   const accounts = enrolledAccounts(runtime);
   const partitions = [
@@ -47,7 +47,7 @@ export async function fleetStatus(runtime: Runtime, sweeps = sweepTimes(runtime)
 export async function readStatus({ [RUNTIME]: runtime }: Connection, cluster?: string) {
   const only = cluster && (await resolveCluster(runtime, cluster));
   const sweeps = sweepTimes(runtime);
-  const { requests, clusters, findings } = await fleetStatus(runtime, sweeps);
+  const { requests, clusters, findings } = await readFleetStatus(runtime, sweeps);
   const sweptAt = (await sweeps).get(accountScope(runtime, runtime.account));
   const age = sweptAt ? runtime.now() - sweptAt : 0;
   return {

@@ -9,7 +9,7 @@ import { dueBy, schedule } from "@lanyard/engine/state/jobs";
 import { accountSweeps } from "@lanyard/engine/tick";
 import pMap from "p-map";
 import { type Connection, RUNTIME } from "./connection.ts";
-import { fleetStatus } from "./status.ts";
+import { readFleetStatus } from "./status.ts";
 
 /** Short, so that a sync which is killed does not keep a scope from the next one for long. */
 const COMMAND_LEASE = 90_000;
@@ -83,7 +83,7 @@ export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, prog
 export async function sync(connection: Connection, options: { createTable?: boolean; progress(scope: string): void }) {
   if (options.createTable) await createTable(connection[RUNTIME]);
   const busy = await applyConfig(connection, options.progress);
-  const { requests, findings } = await fleetStatus(connection[RUNTIME]);
+  const { requests, findings } = await readFleetStatus(connection[RUNTIME]);
   const refusals = requests.filter(({ state }) => state !== "granted" && state !== "expired");
   const failed = busy.length > 0 || [...refusals, ...findings].some(({ reason }) => isFailure(reason));
   return { refusals, findings, busy, failed };

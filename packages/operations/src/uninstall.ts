@@ -20,7 +20,7 @@ import { type Connection, RUNTIME } from "./connection.ts";
 import { readCallerArn, withLease } from "./leased.ts";
 import { type OwnershipResult, releaseAccess, releaseIam } from "./ownership.ts";
 import { openActiveCluster } from "./resolve.ts";
-import { fleetStatus } from "./status.ts";
+import { readFleetStatus } from "./status.ts";
 import { sweepAll } from "./sync.ts";
 
 const liveClaims = async ({ table }: Runtime, scope: string): Promise<Claim[]> =>
@@ -148,7 +148,7 @@ export interface Risks {
 }
 
 export async function findUninstallRisks({ [RUNTIME]: runtime }: Connection): Promise<Risks> {
-  const [{ requests, findings }, arn] = await together([fleetStatus(runtime), readCallerArn(runtime)]);
+  const [{ requests, findings }, arn] = await together([readFleetStatus(runtime), readCallerArn(runtime)]);
   const caller = principalKeyOfArn(arn);
   const granted = requests.filter(({ state }) => state === "granted");
   return {

@@ -1,4 +1,4 @@
-import { endIn, pastTimeIn } from "@lanyard/cli/typed";
+import { parseGrantEnd, parsePastTime } from "@lanyard/cli/typed";
 import { formatTime } from "@lanyard/core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { World } from "../../support/world.ts";
@@ -94,7 +94,7 @@ describe("times and durations as people type them", () => {
     ["today 03:15+01:00", "2027-03-10T02:15:00Z"],
     ["2027/3/1 9:05 UTC", "2027-03-01T09:05:00Z"],
     ["99999999d", "1970-01-01T00:00:00Z"],
-  ])("%j is %s", (typed, time) => expect(formatTime(pastTimeIn("--at", typed, now))).toBe(time));
+  ])("%j is %s", (typed, time) => expect(formatTime(parsePastTime("--at", typed, now))).toBe(time));
 
   test.each([
     ["6M", "could be minutes or months"],
@@ -104,9 +104,9 @@ describe("times and durations as people type them", () => {
     ["2027-03-01 9:05 PM", "24-hour clock"],
     ["2027-03-01 09:05 CET", "with an offset"],
     ["", "is not a time"],
-  ])("%j is refused", (typed, cause) => expect(() => pastTimeIn("--at", typed, now)).toThrow(cause));
+  ])("%j is refused", (typed, cause) => expect(() => parsePastTime("--at", typed, now)).toThrow(cause));
 
   test("a grant can end tomorrow morning", () => {
-    expect(formatTime(endIn({ until: "tomorrow 9:00" }, now))).toBe("2027-03-11T09:00:00Z");
+    expect(formatTime(parseGrantEnd({ until: "tomorrow 9:00" }, now))).toBe("2027-03-11T09:00:00Z");
   });
 });

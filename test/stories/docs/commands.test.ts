@@ -1,4 +1,4 @@
-import { programFor } from "@lanyard/cli/program";
+import { createProgram } from "@lanyard/cli/program";
 import { expect, test } from "vitest";
 import { filesIn, PAGES, textOf } from "../../support/manual.ts";
 import { aWorld } from "../../support/world.ts";
@@ -20,7 +20,7 @@ function commandsOf(parent, prefix = "") {
 
 function inertProgram() {
   const stream = { write() {} };
-  const program = programFor(
+  const program = createProgram(
     { stdout: stream, stderr: stream, cwd: "", now: Date.now, wait: async () => {} },
     () => {},
   );

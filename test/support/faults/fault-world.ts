@@ -5,7 +5,7 @@ import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
 import { loadConfig } from "@lanyard/core/config";
 import { createRuntime } from "@lanyard/engine/runtime";
-import { fleetStatus } from "@lanyard/operations/status";
+import { readFleetStatus } from "@lanyard/operations/status";
 import { AwsError, Sandbox } from "@lanyard/sandbox";
 import { skipEncoding } from "./skip-encoding.ts";
 
@@ -106,7 +106,7 @@ export class FaultWorld extends Admin {
     const { config, digest: configDigest } = loadConfig(this.#configText);
     const { account, region, sandbox, backend } = this;
     const place = { account, region, stage: backend.stage, client: sandbox.clientConfig(), now: sandbox.clock.now };
-    return fleetStatus(createRuntime({ ...place, config, configDigest, configText: this.#configText }));
+    return readFleetStatus(createRuntime({ ...place, config, configDigest, configText: this.#configText }));
   }
 
   close() {

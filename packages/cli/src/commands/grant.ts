@@ -3,12 +3,12 @@ import { presentStatus } from "@lanyard/operations/connect";
 import { grant, waitForGrant } from "@lanyard/operations/grant";
 import { type Call, EXIT } from "../io.ts";
 import { presentTagChanges, printRequests, printTagChanges, shortName, shortSource, showWord } from "../present.ts";
-import { endIn, parseDurationFlag, parsePrincipal, parseWordArguments } from "../typed.ts";
+import { parseDurationFlag, parseGrantEnd, parsePrincipal, parseWordArguments } from "../typed.ts";
 import { IF_SLOW, showWaiting, warnIfNotDeployed } from "../waiting.ts";
 
 export default async function run({ io, out, options, args, connect }: Call<"grant">) {
   const [principal, cluster, typed] = args;
-  const [ref, words, until] = [parsePrincipal(principal), parseWordArguments(typed), endIn(options, io.now())];
+  const [ref, words, until] = [parsePrincipal(principal), parseWordArguments(typed), parseGrantEnd(options, io.now())];
   const timeout = parseDurationFlag("--timeout", options.timeout);
   const connection = await connect();
   const granted = await grant(connection, ref, cluster, words, until);

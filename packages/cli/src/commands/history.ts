@@ -5,7 +5,7 @@ import { briefDifference, describeChange } from "../diff.ts";
 import type { Call } from "../io.ts";
 import type { Output } from "../output.ts";
 import { describeResource, shortCaller, shortName, showWord } from "../present.ts";
-import { parsePrincipal, pastTimeIn } from "../typed.ts";
+import { parsePastTime, parsePrincipal } from "../typed.ts";
 
 function summarize(out: Output, entry: HistoryEntry): [event: string, what: string, by?: string] {
   switch (entry.type) {
@@ -44,7 +44,7 @@ function summarize(out: Output, entry: HistoryEntry): [event: string, what: stri
 export default async function run({ io, out, options, args, connect }: Call<"history">) {
   const [since, until] = (["since", "until"] as const).map((flag) => {
     const typed = options[flag];
-    return typed === undefined ? undefined : pastTimeIn(`--${flag}`, typed, io.now());
+    return typed === undefined ? undefined : parsePastTime(`--${flag}`, typed, io.now());
   });
   if (since && until && until < since) throw new UserError("--until is earlier than --since.");
   const connection = await connect();

@@ -3,12 +3,12 @@ import { who } from "@lanyard/operations/who";
 import { formatCsv } from "../csv.ts";
 import { type Call, EXIT } from "../io.ts";
 import { formatOptionalTime, shortCaller, shortName, shortSource, showWord } from "../present.ts";
-import { pastTimeIn } from "../typed.ts";
+import { parsePastTime } from "../typed.ts";
 
 const COLUMNS = ["principal", "kind", "word", "via", "owner", "source", "requestedBy", "until", "note"];
 
 export default async function run({ io, out, options, args: [typed], connect }: Call<"who">) {
-  const at = options.at === undefined ? undefined : pastTimeIn("--at", options.at, io.now());
+  const at = options.at === undefined ? undefined : parsePastTime("--at", options.at, io.now());
   const connection = await connect({ table: at === undefined ? "optional" : "required" });
   out.progress(`Reading ${typed}`);
   const { cluster, notes, unread, completeFrom, access: found } = await who(connection, typed, at);
