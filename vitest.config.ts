@@ -1,8 +1,15 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { SEALED as env } from "./test/support/sealed.ts";
 
+// Compiled modules are kept between runs. They hold resolved imports, so a change to any package's exports starts afresh.
+const manifests = readdirSync("packages").map((name) => readFileSync(`packages/${name}/package.json`, "utf8"));
+const cacheName = createHash("sha256").update(manifests.join()).digest("hex").slice(0, 12);
+const experimental = { fsModuleCache: true, fsModuleCachePath: `node_modules/.cache/vitest/${cacheName}` };
+
 // Loading the AWS SDK again for every file would take longer than the tests.
-const inProcess = { env, testTimeout: 60_000, hookTimeout: 60_000, isolate: false };
+const inProcess = { env, experimental, testTimeout: 60_000, hookTimeout: 60_000, isolate: false };
 const slow = { env, testTimeout: 300_000, hookTimeout: 300_000, fileParallelism: false };
 
 // Long stories, such as those with many clusters or accounts. With them `npm test` would not stay under two minutes.
