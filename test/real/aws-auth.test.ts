@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { editRows } from "@lanyard/core/documents";
-import { memoized } from "@lanyard/engine/async";
-import { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
+import { AwsAuthDocument } from "@lanyard/engine";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { parseRows } from "../../packages/core/src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "../../packages/core/test/aws-auth-layouts.ts";
+import { memoized } from "../../packages/engine/src/async.ts";
 import { ACCESS, nodeRow } from "../support/access.ts";
 import { AWS_AUTH, RealCluster } from "../support/real/kubernetes.ts";
 import { historyOfType } from "../support/table.ts";
@@ -100,7 +100,7 @@ test("the authenticator's own YAML parser reads every edit as Lanyard meant it",
   const read = await goParser();
   const property = fc.asyncProperty(layouts, async (layout) => {
     const { text, changes, before, expected } = scenario("role", layout);
-    const { object } = new AuthDocument({ metadata: { name: "aws-auth" }, data: { mapRoles: text } }, "test").edited(
+    const { object } = new AwsAuthDocument({ metadata: { name: "aws-auth" }, data: { mapRoles: text } }, "test").edited(
       changes,
     );
     expect(mappingsIn("role", await read(text))).toEqual(before);

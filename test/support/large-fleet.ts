@@ -2,7 +2,7 @@
 
 import { MINUTE } from "@lanyard/core";
 import { policyOf } from "@lanyard/core/documents";
-import { tagList } from "@lanyard/engine/aws/iam";
+import { tagList } from "@lanyard/engine";
 import { sweepNow } from "./table.ts";
 
 export const range = (length) => Array.from({ length }, (_, index) => index);

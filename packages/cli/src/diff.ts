@@ -1,10 +1,10 @@
 /** Changes as a diff, groupBy by where they happen. */
 
-import { parseClusterArn, sameData } from "@lanyard/core";
+import { type Change, parseClusterArn, sameData } from "@lanyard/core";
 import type { Row } from "@lanyard/core/documents";
 import { defaultUsername, type EntrySpec, entryWords, rowWords } from "@lanyard/core/plan";
 import { formatWord } from "@lanyard/core/requests";
-import type { Change, ScopedChange } from "@lanyard/operations/connect";
+import type { ScopedChange } from "@lanyard/operations/connect";
 import type { Colour, Output } from "./output.ts";
 import { shortName, showWord } from "./present.ts";
 

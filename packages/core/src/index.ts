@@ -10,6 +10,7 @@ export {
   withoutPath,
 } from "./arn.ts";
 export { digest, sameData } from "./digest.ts";
+export type { Change, HistoryEntry, HistoryEvent } from "./history.ts";
 export {
   type Cluster,
   LEVELS,

@@ -1,16 +1,16 @@
 import { parsePrincipalArn } from "./arn.ts";
 import type { Principal, PrincipalRef } from "./model.ts";
 
-/**
- * A subject is a principal's name as IAM compares it, `<account>:role/<name>` in lower case. It leaves out the path
- * and the unique id, so a role that is remade stays the same subject and its old claims are found and ended.
- */
 type Name = Pick<Principal, "account" | "type" | "name">;
 
+/**
+ * A principal's name as IAM compares it: `<account>:role/<name>` in lower case. It leaves out the path and the unique
+ * id, so a role that is remade has the same key, and its old claims are found and ended.
+ */
 export const principalKeyOf = ({ account, type, name }: Name): string => `${account}:${type}/${name.toLowerCase()}`;
 
-export function parsePrincipalKey(subject: string): Name | undefined {
-  const [, account, type, name] = /^(\d{12}):(role|user)\/(.+)$/.exec(subject) ?? [];
+export function parsePrincipalKey(principalKey: string): Name | undefined {
+  const [, account, type, name] = /^(\d{12}):(role|user)\/(.+)$/.exec(principalKey) ?? [];
   return account && name && (type === "role" || type === "user") ? { account, type, name } : undefined;
 }
 
@@ -19,7 +19,7 @@ export function principalKeyOfArn(arn: string): string | undefined {
   return name && principalKeyOf(name);
 }
 
-/** Groups and permission sets stand for any number of subjects, so they give none. */
+/** Groups and permission sets stand for any number of principals, so they give none. */
 export function principalKeyOfRef({ account, type, name }: PrincipalRef, clusterAccount: string): string | undefined {
   return type === "role" || type === "user"
     ? principalKeyOf({ account: account ?? clusterAccount, type, name })

@@ -1,4 +1,4 @@
-import { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
+import { AwsAuthDocument } from "@lanyard/engine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -28,7 +28,7 @@ test("rows are read as the authenticator reads them", () => {
 test("of a principal's rows the last in mapRoles counts, before any in mapUsers", () => {
   const list = (field, ...names) => JSON.stringify(names.map((username) => ({ [field]: role("a"), username })));
   const data = { mapRoles: list("rolearn", "first", "second"), mapUsers: list("userarn", "astray") };
-  expect(new AuthDocument({ metadata: {}, data }, "test").rowsFor(role("A")).at(-1).username).toBe("second");
+  expect(new AwsAuthDocument({ metadata: {}, data }, "test").rowsFor(role("A")).at(-1).username).toBe("second");
 });
 
 test.each([
@@ -104,7 +104,7 @@ test("no edit of aws-auth changes what another principal maps to, or the bytes o
       notes: "[",
       ...Object.fromEntries(keys.map(({ key, text }) => [key, text])),
     };
-    const { object, refused } = new AuthDocument({ metadata: {}, data }, "test").edited(
+    const { object, refused } = new AwsAuthDocument({ metadata: {}, data }, "test").edited(
       keys.flatMap(({ changes }) => changes),
     );
 

@@ -18,9 +18,21 @@ function ruleInput(firstConfig, resource = "role/sre/ana") {
   let memory;
   return (tags, { hours = 0, config = firstConfig, cluster = aCluster(), lookup, ...rest } = {}) => {
     const principal = aPrincipal(resource, tags, rest);
-    const asks = new ClusterRequests({ account: cluster.account, deployment: "test" }, cluster, config.grants);
-    const [settings, subject, now] = [settingsFor(config, cluster), principalKeyOf(principal), NOW + hours * HOUR];
-    const decision = decide({ config, settings, asks, subject, lookup: lookup ?? principal, claims, memory, now });
+    const requests = new ClusterRequests(
+      { config, account: cluster.account, deployment: "test" },
+      { ...cluster, nodes: [] },
+    );
+    const [settings, principalKey, now] = [settingsFor(config, cluster), principalKeyOf(principal), NOW + hours * HOUR];
+    const decision = decide({
+      config,
+      settings,
+      requests,
+      principalKey,
+      lookup: lookup ?? principal,
+      claims,
+      timeLimits: memory,
+      now,
+    });
     claims = [{ principal, grants: grantsOf(decision) }];
     memory = decision.timeLimits.memory;
     return { ...decision, said: decision.answers.map(({ word, verdict }) => `${word} ${verdict.reason}`) };

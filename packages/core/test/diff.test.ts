@@ -8,7 +8,7 @@ import { NOW } from "./support.ts";
 
 const markFor = (key, desired) => ({ deployment: "ours", claim: key, principalId: desired?.principal?.id });
 const principal = { arn: "role/a", id: "FIRST" };
-const WANT = { key: "k", subject: "a", spec: ["view"], principal };
+const WANT = { key: "k", job: "a", spec: ["view"], principal };
 const CLAIM = { ...WANT, kind: "entry", grants: [], applied: ["view"] };
 const INTENT = { ...CLAIM, applied: undefined };
 const MARK = markFor("k", WANT);
@@ -21,7 +21,7 @@ function outcomes({ desired = [], claims = [], incumbents = [], observed, fighti
   const exceeds = (a, b) => a.some((word) => !b.includes(word));
   const input = { desired, claims, incumbents, markFor, fighting: () => fighting, kind: { exceeds, ...kind } };
   return diff({ ...input, observed: new Map(Object.entries(observed)) }).map(
-    (step) => `${step.subject} ${step.why ?? step.action}${step.drift ? " drift" : ""}`,
+    (step) => `${step.job} ${step.why ?? step.action}${step.drift ? " drift" : ""}`,
   );
 }
 
@@ -77,7 +77,7 @@ test.each([
 });
 
 test("of two that want one key the incumbent stays, in or out of this pass", () => {
-  const [rival, observed] = [{ ...WANT, subject: "b" }, { k: present(["view"], MARK) }];
+  const [rival, observed] = [{ ...WANT, job: "b" }, { k: present(["view"], MARK) }];
   expect(outcomes({ desired: [rival, WANT], claims: [CLAIM], observed }).sort()).toEqual(["a InSync", "b Incumbent"]);
   expect(outcomes({ desired: [rival], incumbents: [CLAIM], observed })).toEqual(["b Incumbent"]);
 });

@@ -6,7 +6,7 @@ import { formatWord, parseWords } from "../src/requests/words.ts";
 import { ACCOUNT, aCluster, OTHER_ACCOUNT } from "./support.ts";
 
 const read = (key, value) => readPrincipalTags({ [key]: value })[0];
-const wordsOf = ({ asks }) => asks.words.map(formatWord);
+const wordsOf = ({ parsed }) => parsed.words.map(formatWord);
 const SIX_PM = Date.UTC(2027, 0, 31, 18);
 
 describe("a principal's tag", () => {
@@ -42,7 +42,7 @@ describe("a principal's tag", () => {
     "cluster-admin until=2027-01-31T20:00+02:00",
   ])("%s ends at 18:00 UTC", (value) => {
     const tag = read("lanyard/access/prod", value);
-    expect([wordsOf(tag), tag.asks.until]).toEqual([["cluster-admin"], SIX_PM]);
+    expect([wordsOf(tag), tag.parsed.until]).toEqual([["cluster-admin"], SIX_PM]);
   });
 
   test.each([
@@ -79,7 +79,7 @@ describe("a principal's tag", () => {
     ["lanyard/pod/prod", "payments/*", "is not a service account"],
     ["lanyard/node/prod", "ec2", "is not a node type"],
   ])("%s = %s is invalid, and says why", (key, value, cause) => {
-    expect(read(key, value).asks.problem).toContain(cause);
+    expect(read(key, value).parsed.problem).toContain(cause);
   });
 
   test("that cannot be read does not block the next, and others' tags and the mark are passed over", () => {
@@ -90,7 +90,7 @@ describe("a principal's tag", () => {
       "lanyard/access/dev": "nonsense",
       "lanyard/access/prod": "view",
     });
-    expect(tags.map(({ target, asks }) => [target.name, "problem" in asks])).toEqual([
+    expect(tags.map(({ target, parsed }) => [target.name, "problem" in parsed])).toEqual([
       ["dev", true],
       ["prod", false],
     ]);
@@ -157,8 +157,8 @@ describe("a cluster's tag", () => {
   });
 
   test("asks for the OIDC provider only when it says true", () => {
-    const asks = (value) => readClusterTags({ "lanyard/oidc": value }).oidc;
-    expect(["true", " True ", "false", "maybe"].map(asks)).toEqual([true, true, false, false]);
+    const parsed = (value) => readClusterTags({ "lanyard/oidc": value }).oidc;
+    expect(["true", " True ", "false", "maybe"].map(parsed)).toEqual([true, true, false, false]);
   });
 
   test.each([

@@ -10,8 +10,11 @@ export class Blocked extends Error {
   }
 }
 
+/** A message that no retry would make readable. */
+export class MalformedMessage extends Error {}
+
 /** Someone else wrote between our read and our write: read and plan again. */
-export class Overtaken extends Error {}
+export class WriteConflict extends Error {}
 
 /** The lease has ended, or another holder has written since. The pass must stop. */
 export class LeaseLost extends Error {}
@@ -36,8 +39,8 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
 const NOT_CAUGHT_UP =
   /invalid principal|principalArn is invalid|does not exist|trust policy of the role provided is invalid/i;
 
-/** The one place where a failure becomes something to tell people. A lost lease is never one. */
-export function explain(error: unknown): Verdict {
+/** The one place where a failure becomes something to tell people. A lost lease is thrown on. */
+export function verdictOf(error: unknown): Verdict {
   if (error instanceof LeaseLost) throw error;
   if (error instanceof Blocked) return error.verdict;
   const name = error instanceof Error ? error.name : "";

@@ -1,10 +1,10 @@
 import { ListClustersCommand } from "@aws-sdk/client-eks";
 import { ListRolesCommand } from "@aws-sdk/client-iam";
 import { loadConfig } from "@lanyard/core/config";
-import { Aws } from "@lanyard/engine/aws/clients";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { HOME, MEMBER } from "../../../test/support/accounts.ts";
 import { aWorld, configOf } from "../../../test/support/world.ts";
+import { Aws } from "../src/aws/clients.ts";
 
 const region = "us-east-1";
 

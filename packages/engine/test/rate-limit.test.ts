@@ -1,13 +1,13 @@
-import { Pace } from "@lanyard/engine/aws/pace";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { RateLimiter } from "../src/aws/rate-limiter.ts";
 
 test("the rate limit lets a second's calls through at once, and the rest evenly", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "performance"] });
   onTestFinished(() => void vi.useRealTimers());
-  const pace = new Pace(4);
+  const pace = new RateLimiter(4);
   const start = performance.now();
   const turns = (count) =>
-    Promise.all(Array.from({ length: count }, () => pace.turn().then(() => performance.now() - start)));
+    Promise.all(Array.from({ length: count }, () => pace.wait().then(() => performance.now() - start)));
 
   const first = turns(7);
   await vi.advanceTimersByTimeAsync(1000);

@@ -12,15 +12,21 @@ import {
   rowWords,
 } from "@lanyard/core/plan";
 import { formatWord, type Status } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { explain } from "@lanyard/engine/errors";
-import { keyOfObject } from "@lanyard/engine/kinds/objects";
-import { ROLE_ANNOTATION } from "@lanyard/engine/kinds/service-account";
-import { corePath } from "@lanyard/engine/kubernetes/client";
-import type { Kind } from "@lanyard/engine/pass/kind";
-import type { Pass } from "@lanyard/engine/pass/pass";
-import { recordsIn } from "@lanyard/engine/state/records";
+import {
+  type ClusterContext,
+  corePath,
+  inParallel,
+  type Kind,
+  keyOfObject,
+  markFor,
+  mergeRecords,
+  type Pass,
+  ROLE_ANNOTATION,
+  readJobRecords,
+  readScopeRecords,
+  verdictOf,
+  withBulkReads,
+} from "@lanyard/engine";
 
 type Found<Spec> = { key: string; spec: Spec; mark?: Mark };
 
@@ -39,20 +45,20 @@ export interface Inventory {
 
 /** A look at a few principals, which spares describing everyone else's entry. */
 export interface PrincipalFilter {
-  subjects: string[];
+  principalKeys: string[];
   /** Workloads cannot be listed by role, so this reads all of them. */
   workloads: boolean;
 }
 
 const passesFilter = (filter: PrincipalFilter | undefined, arn: string) =>
-  !filter || filter.subjects.includes(principalKeyOfArn(arn) ?? "");
+  !filter || filter.principalKeys.includes(principalKeyOfArn(arn) ?? "");
 
-export async function readInventory(view: Site, filter?: PrincipalFilter): Promise<Inventory> {
-  const site = view.forSurvey(view.pass);
+export async function readInventory(view: ClusterContext, filter?: PrincipalFilter): Promise<Inventory> {
+  const context = withBulkReads(view);
   const [limits, unread]: [string[], string[]] = [[], []];
   const reading = <T>(what: string, read: () => Promise<T[]>) =>
     read().catch((error) => {
-      const { reason, message } = explain(error);
+      const { reason, message } = verdictOf(error);
       (reason === "KubernetesDisabled" ? limits : unread).push(`${what} could not be read: ${message}`);
       return [];
     });
@@ -63,21 +69,23 @@ export async function readInventory(view: Site, filter?: PrincipalFilter): Promi
     }));
     return found.flatMap((one) => (one.state === "present" ? one : []));
   };
-  const [document] = site.hasAwsAuth ? await reading("aws-auth", async () => [await site.reads.awsAuth()]) : [];
+  const [document] = context.cluster.hasAwsAuth
+    ? await reading("aws-auth", async () => [await context.api.awsAuth()])
+    : [];
   if (document) unread.push(...Object.values(document.auth).filter(isUnreadable).map(describeUnreadable));
-  if (!site.hasEntries) limits.push("The cluster's creator is also an admin, which no API shows.");
+  if (!context.cluster.hasEntries) limits.push("The cluster's creator is also an admin, which no API shows.");
   const workloads = <T>(what: string, read: () => Promise<T[]>) =>
     filter?.workloads === false ? [] : reading(what, read);
   const accounts = document?.auth.mapAccounts ?? [];
   return {
-    entries: await reading("Access entries", () => all(site.kinds.entry, (arn) => passesFilter(filter, arn))),
+    entries: await reading("Access entries", () => all(context.kinds.entry, (arn) => passesFilter(filter, arn))),
     rows: document
       ? readableRows(document.auth).filter((row) => row.arn && document.rowsFor(row.arn).at(-1) === row)
       : [],
     accounts: isUnreadable(accounts) ? [] : accounts,
-    associations: await workloads("Associations", () => all(site.kinds.association)),
+    associations: await workloads("Associations", () => all(context.kinds.association)),
     serviceAccounts: await workloads("Service accounts", async () =>
-      (await site.kube.list(corePath("serviceaccounts"))).flatMap((object) => {
+      (await context.api.kube.list(corePath("serviceaccounts"))).flatMap((object) => {
         const role = object.metadata.annotations?.[ROLE_ANNOTATION];
         return role ? { key: keyOfObject(object), role } : [];
       }),
@@ -120,15 +128,15 @@ export const OWN_ACCESS = "Lanyard's own access";
 const NOT_GRANTED = "It is on something that Lanyard made, and is not granted.";
 
 /** What the table adds to a word that is really there: whether Lanyard made it, who asked, and until when. */
-async function readAttribution({ runtime: { table }, scope }: Pass, filter?: PrincipalFilter) {
+async function readAttribution({ runtime, scope }: Pass, filter?: PrincipalFilter) {
   const reads = filter
-    ? await inParallel(filter.subjects, (subject) => table.ofSubject(scope, subject))
-    : await inParallel(["status#", "claim#"], (prefix) => table.list(scope, prefix));
-  const { statuses, claims } = recordsIn(reads.flat());
+    ? await inParallel(filter.principalKeys, (principalKey) => readJobRecords(runtime, scope, principalKey))
+    : (await readScopeRecords(runtime, scope, "status", "claim")).values();
+  const { statuses, claims } = mergeRecords(reads);
   const claimed = new Set(claims.filter(isLive).map(({ kind, key }) => `${kind} ${key}`));
   const idOf = (principal: string, kind: string, word: string) => `${principalKeyOfArn(principal)} ${kind} ${word}`;
   const granted = new Map<string, Status[]>();
-  for (const status of statuses.values()) {
+  for (const status of statuses) {
     const id = idOf(status.principal, status.kind, status.word);
     if (status.state === "granted") granted.set(id, [...(granted.get(id) ?? []), status]);
   }
@@ -144,8 +152,11 @@ async function readAttribution({ runtime: { table }, scope }: Pass, filter?: Pri
 }
 
 /** From what is really there. */
-export async function listAccess(site: Site, filter?: PrincipalFilter): Promise<AccessList> {
-  const [inventory, attribute] = await Promise.all([readInventory(site, filter), readAttribution(site.pass, filter)]);
+export async function listAccess(context: ClusterContext, filter?: PrincipalFilter): Promise<AccessList> {
+  const [inventory, attribute] = await Promise.all([
+    readInventory(context, filter),
+    readAttribution(context.pass, filter),
+  ]);
   const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = inventory;
   const signIns = (words: Word[], policies: string[] = []) => {
     const named = [
@@ -163,7 +174,7 @@ export async function listAccess(site: Site, filter?: PrincipalFilter): Promise<
   const access = [
     ...entries.flatMap(({ key: principal, spec, mark }) => {
       const { words, others } = entryWords(spec);
-      const isOwnEntry = mark?.claim === site.pass.markFor(site.kinds.ownEntry.name, principal).claim;
+      const isOwnEntry = mark?.claim === markFor(context.pass, context.kinds.ownEntry.name, principal).claim;
       return signIns(words, others).flatMap((word): Access[] =>
         isOwnEntry
           ? [{ principal, ...word, via: "entry", owner: "lanyard", source: OWN_ACCESS }]
@@ -179,7 +190,7 @@ export async function listAccess(site: Site, filter?: PrincipalFilter): Promise<
     }),
     ...accounts.map(
       (id): Access => ({
-        principal: `arn:${site.pass.runtime.partition}:iam::${id}:root`,
+        principal: `arn:${context.pass.runtime.partition}:iam::${id}:root`,
         ...{ kind: "access", word: "sign-in", via: "aws-auth", owner: "other" },
         note: "Any principal of this account, by mapAccounts.",
       }),

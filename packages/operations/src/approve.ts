@@ -1,12 +1,5 @@
-import { CLUSTER } from "@lanyard/engine/cluster/site";
-import { DECLARED } from "@lanyard/engine/declared/made";
-import { APPROVAL_LIFE, approvalKey } from "@lanyard/engine/pass/approval";
-import { commit } from "@lanyard/engine/pass/commit";
-import { accountScope } from "@lanyard/engine/runtime";
-import { wake } from "@lanyard/engine/state/jobs";
-import { ttlAt } from "@lanyard/engine/state/table";
+import { accountScope, CLUSTER, commit, DECLARED, enqueue, runCommandPass, saveApproval } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
-import { withLease } from "./leased.ts";
 import { resolveCluster } from "./resolve.ts";
 import { readFleetStatus } from "./status.ts";
 
@@ -23,12 +16,12 @@ export async function approve({ [RUNTIME]: runtime }: Connection, chosen: Chosen
   for (const finding of approved) {
     const { scope, approval } = finding;
     if (!approval) continue;
-    await withLease(runtime, scope, async (pass) => {
-      pass.record({ type: "approval", finding, by: pass.actorFor(CLUSTER) ?? "" });
+    await runCommandPass(runtime, scope, async (pass) => {
+      pass.history.add({ type: "approval", finding, by: pass.history.actorFor(CLUSTER) ?? "" });
       await commit(pass);
-      await pass.put({ ...approvalKey(scope, approval), data: { at: pass.now }, ttl: ttlAt(pass.now + APPROVAL_LIFE) });
+      await saveApproval(pass.records, approval, pass.now);
     });
-    await wake(runtime, [{ scope, name: scope.endsWith(":root") ? DECLARED : CLUSTER }]);
+    await enqueue(runtime, [{ scope, name: scope.endsWith(":root") ? DECLARED : CLUSTER }]);
   }
   return { approved, waiting: held.filter((finding) => !approved.includes(finding)) };
 }

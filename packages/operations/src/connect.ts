@@ -3,16 +3,18 @@ import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
 import { REGION, UserError } from "@lanyard/core";
 import { type LoadedConfig, loadConfig } from "@lanyard/core/config";
 import { tableName } from "@lanyard/deployment";
-import type { ClientSettings } from "@lanyard/engine/aws/clients";
-import { withPlacements } from "@lanyard/engine/declared/placements";
-import { messageOf, unlessMissing } from "@lanyard/engine/errors";
-import { createRuntime, type Runtime } from "@lanyard/engine/runtime";
-import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/state/fleet";
-import { Table } from "@lanyard/engine/state/table";
+import {
+  type ClientSettings,
+  createRuntime,
+  EmptyTable,
+  messageOf,
+  type Runtime,
+  readDeployment,
+  unlessMissing,
+  withStoredConfig,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME, type ScopedChange } from "./connection.ts";
 
-export { presentStatus } from "@lanyard/engine/aws/publish";
-export type { Change } from "@lanyard/engine/state/history";
 export type { Connection, ScopedChange, WaitOptions } from "./connection.ts";
 
 export type ConfigFile = LoadedConfig & { text: string };
@@ -28,12 +30,6 @@ export interface ConnectOptions extends Pick<Connection, "stage" | "wait"> {
   /** With `optional`, a missing table reads as an empty one. With `unchecked`, the operation sees to it. */
   table?: "required" | "optional" | "unchecked";
   now(): number;
-}
-
-class EmptyTable extends Table {
-  override get = async () => undefined;
-  override getMany = async () => [];
-  override query = async () => [];
 }
 
 /** What kept STS from answering, and what to do about it. */
@@ -83,9 +79,9 @@ async function missingTableError({ table, region, account }: Runtime): Promise<U
   );
 }
 
-async function readRecordedConfig({ table }: Runtime): Promise<ConfigFile | undefined> {
-  const read = (key: typeof DEPLOYMENT) => unlessMissing(table.get<DeploymentRecord>(key));
-  const text = ((await read(DEPLOYMENT)) ?? (await read(LAST_SYNC)))?.data.configText;
+async function readRecordedConfig(runtime: Runtime): Promise<ConfigFile | undefined> {
+  const read = (by?: "sync") => unlessMissing(readDeployment(runtime, by));
+  const text = ((await read()) ?? (await read("sync")))?.configText;
   return text === undefined ? undefined : { ...loadConfig(text, "the deployed lanyard.yaml"), text };
 }
 
@@ -102,7 +98,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
       observer: {
         log() {},
         count() {},
-        happened: (entry) => entry.type === "change" && changes.push({ scope: entry.scope, ...entry.change }),
+        onHistory: (entry) => entry.type === "change" && changes.push({ scope: entry.scope, ...entry.change }),
       },
     });
   const empty = { ...loadConfig("version: 1"), text: "version: 1" };
@@ -113,8 +109,8 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   if (table === "unchecked") return connection;
 
   const [hasTable = false, placed = runtime] = await Promise.all([
-    unlessMissing(runtime.table.get(DEPLOYMENT).then(() => true)),
-    unlessMissing(withPlacements(runtime)),
+    unlessMissing(readDeployment(runtime).then(() => true)),
+    unlessMissing(withStoredConfig(runtime)),
   ]);
   if (hasTable) return { ...connection, [RUNTIME]: placed };
   if (table === "required") throw await missingTableError(runtime);
@@ -123,7 +119,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
 }
 
 /** Whether functions are running that will act on a tag. */
-export async function isDeployed({ [RUNTIME]: { table } }: Connection): Promise<boolean> {
-  const deployed = (await table.get<DeploymentRecord>(DEPLOYMENT))?.data;
+export async function isDeployed({ [RUNTIME]: runtime }: Connection): Promise<boolean> {
+  const deployed = await readDeployment(runtime);
   return deployed !== undefined && !deployed.uninstalled;
 }

@@ -1,6 +1,5 @@
-import { SECOND } from "@lanyard/core";
-import type { Runtime } from "@lanyard/engine/runtime";
-import type { Change } from "@lanyard/engine/state/history";
+import { type Change, SECOND } from "@lanyard/core";
+import type { Runtime } from "@lanyard/engine";
 
 /** The package does not export this key, so only operations can reach the engine through a connection. */
 export const RUNTIME = Symbol("runtime");

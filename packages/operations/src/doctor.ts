@@ -14,16 +14,23 @@ import {
 import { watchedRegions } from "@lanyard/core/policy";
 import { formatSelector } from "@lanyard/core/requests";
 import { queueName, ruleName } from "@lanyard/deployment";
-import { inParallel } from "@lanyard/engine/async";
-import { readQuotas } from "@lanyard/engine/aws/iam";
-import { openSite } from "@lanyard/engine/cluster/open";
-import { explain, unlessMissing } from "@lanyard/engine/errors";
-import { Pass } from "@lanyard/engine/pass/pass";
-import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
-import { DEPLOYMENT, type DeploymentRecord, sweepTimes } from "@lanyard/engine/state/fleet";
-import { dueBy } from "@lanyard/engine/state/jobs";
+import {
+  accountScope,
+  createPass,
+  type DeploymentRecord,
+  enrolledAccounts,
+  inParallel,
+  jobsDueBy,
+  openCluster,
+  type Runtime,
+  readCallerArn,
+  readDeployment,
+  readQuotas,
+  sweepTimes,
+  unlessMissing,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
-import { readCallerArn } from "./leased.ts";
 import { listAllClusters } from "./resolve.ts";
 import { type FleetStatus, readFleetStatus } from "./status.ts";
 
@@ -109,11 +116,11 @@ async function checkDeadLetters({ aws, account, region, stage }: Runtime): Promi
 }
 
 async function checkBacklog(runtime: Runtime): Promise<Result> {
-  const jobs = await dueBy(runtime, runtime.now() - OVERDUE);
+  const jobs = await jobsDueBy(runtime, runtime.now() - OVERDUE);
   if (jobs.length === 0) return passed("Nothing is overdue.");
   const oldest = jobs.reduce((first, job) => (job.dueAt < first.dueAt ? job : first));
   return failed(
-    `Work for ${oldest.pk} has waited ${formatDuration(runtime.now() - oldest.dueAt)}. Grants do not expire meanwhile.`,
+    `Work for ${oldest.scope} has waited ${formatDuration(runtime.now() - oldest.dueAt)}. Grants do not expire meanwhile.`,
     "Check the tick function's schedule, and the logs of tick and reconcile. `lanyard sync` does the work from here.",
   );
 }
@@ -128,14 +135,14 @@ function listFailures({ requests, findings }: FleetStatus): Failure[] {
 }
 
 async function checkKubernetesApi(runtime: Runtime, arn: string, isDeployed: boolean): Promise<Result> {
-  const opened = await openSite(new Pass(runtime, arn));
-  if ("wait" in opened) return passed("It is not active, so there is nothing to reach.");
-  const { site } = opened;
-  if (!site.settings || !site.hasKubernetes) return passed("Lanyard does not use its Kubernetes API.");
-  return site.reads.awsAuth().then(
+  const context = await openCluster(createPass(runtime, arn));
+  if ("wait" in context) return passed("It is not active, so there is nothing to reach.");
+  if (!context.cluster.settings || !context.cluster.hasKubernetes)
+    return passed("Lanyard does not use its Kubernetes API.");
+  return context.api.awsAuth().then(
     () => passed(`Its Kubernetes API answers${isDeployed ? "" : " from here"}.`),
     (error) => {
-      const { reason, message } = explain(error);
+      const { reason, message } = verdictOf(error);
       // Only the functions' own failures count, since they call from another network and as another role.
       if (isDeployed) return passed(`The functions report no trouble. From here: ${message}`);
       return failed(`From here: ${message}`, REMEDIES[reason]);
@@ -159,13 +166,13 @@ function checkDeployment(runtime: Runtime, deployed: DeploymentRecord | undefine
 /** `fileDigest` is of the lanyard.yaml at hand, if there is one. */
 export async function doctor(connection: Connection, fileDigest?: string, progress?: (check: string) => void) {
   const runtime = connection[RUNTIME];
-  const { config, table, partition, now } = runtime;
+  const { config, partition, now } = runtime;
   const [record, swept, status] = await Promise.all([
-    table.get<DeploymentRecord>(DEPLOYMENT),
+    readDeployment(runtime),
     sweepTimes(runtime),
     readFleetStatus(runtime),
   ]);
-  const deployed = record?.data.uninstalled ? undefined : record?.data;
+  const deployed = record?.uninstalled ? undefined : record;
   const failures = listFailures(status);
   const checkFailuresIn = (concerns: (scope: string) => boolean) => {
     const met = failures.find(({ scope }) => concerns(scope));
@@ -211,7 +218,7 @@ export async function doctor(connection: Connection, fileDigest?: string, progre
     try {
       return { check, ...(await test()) };
     } catch (error) {
-      return { check, ...failed(`It could not be checked: ${explain(error).message}`, CHECK_ACCESS) };
+      return { check, ...failed(`It could not be checked: ${verdictOf(error).message}`, CHECK_ACCESS) };
     }
   });
 }

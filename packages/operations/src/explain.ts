@@ -3,13 +3,17 @@
 import { formatDuration, granted, type PrincipalRef, pending, UserError } from "@lanyard/core";
 import { matchesCluster, matchesPrincipal } from "@lanyard/core/policy";
 import { type Finding, formatSource, formatWord, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { explain } from "@lanyard/engine/errors";
-import { Pass } from "@lanyard/engine/pass/pass";
-import type { Runtime } from "@lanyard/engine/runtime";
-import { knownClusters } from "@lanyard/engine/state/fleet";
-import { scopeOfRole } from "@lanyard/engine/state/needs";
-import { statusKey } from "@lanyard/engine/state/records";
+import {
+  createPass,
+  inParallel,
+  knownClusters,
+  openActiveCluster,
+  type Runtime,
+  readJobRecords,
+  roleScopeOf,
+  statusId,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Access, listAccess, OWN_ACCESS } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { chooseTagHolder, evaluateRequests } from "./requests.ts";
@@ -18,7 +22,6 @@ import {
   type FoundPrincipal,
   lookUpPrincipals,
   noneExist,
-  openActiveCluster,
   resolveCluster,
   unknownPrincipalError,
 } from "./resolve.ts";
@@ -44,38 +47,38 @@ const ENDING = granted("RemovalPending", "Nothing asks for it now, and Lanyard h
 
 /** `withWorkloads` also looks for workloads that others set up, which costs a read of all of them. */
 async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], cluster: string, withWorkloads: boolean) {
-  const site = await openActiveCluster(new Pass(runtime, cluster));
+  const context = await openActiveCluster(createPass(runtime, cluster));
   const result = emptyExplanation(cluster);
 
-  for (const [subject, lookup] of members) {
-    const { statuses, findings } = await site.pass.stored(subject);
+  for (const [principalKey, lookup] of members) {
+    const { statuses, findings } = await context.pass.records.of(principalKey);
     const principal = typeof lookup === "object" ? lookup : undefined;
-    const answers = await evaluateRequests(site, subject, lookup);
+    const answers = await evaluateRequests(context, principalKey, lookup);
     const current = new Map<string, Status>();
     for (const [key, status] of statuses) {
       if (status.state === "granted") current.set(key, status.reason === "InPlace" ? { ...status, ...ENDING } : status);
     }
     for (const { id, kind, word, source, until, verdict, grant } of answers) {
-      const key = statusKey(subject, id);
+      const key = statusId(id);
       const recorded = statuses.get(key);
       const stands =
         recorded &&
         recorded.until === until &&
         (grant ? !["denied", "expired"].includes(recorded.state) : recorded.reason === verdict.reason);
-      const asked = { cluster, principal: principal?.arn ?? subject, kind, word, until, since: site.pass.now };
+      const asked = { cluster, principal: principal?.arn ?? principalKey, kind, word, until, since: context.pass.now };
       if (stands) current.set(key, recorded);
       else if (grant || !current.has(key))
         current.set(key, { ...asked, source: formatSource(source), ...(grant ? UNSEEN : verdict) });
     }
     result.requests.push(...current.values());
-    const ofRole = await new Pass(runtime, scopeOfRole(runtime, subject)).stored(subject);
-    result.findings.push(...findings.values(), ...(answers.length > 0 ? ofRole.findings.values() : []));
+    const ofRole = await readJobRecords(runtime, roleScopeOf(runtime, principalKey), principalKey);
+    result.findings.push(...findings, ...(answers.length > 0 ? ofRole.findings : []));
 
     const rules = runtime.config.allow.filter(
       (rule) =>
         principal &&
-        matchesCluster(rule.clusters, site.cluster) &&
-        rule.principals.some((one) => matchesPrincipal(one, principal, site.cluster.account)),
+        matchesCluster(rule.clusters, context.cluster) &&
+        rule.principals.some((one) => matchesPrincipal(one, principal, context.cluster.account)),
     );
     for (const { words, maxDuration: limit } of rules) {
       const maxDuration = limit === undefined ? undefined : formatDuration(limit);
@@ -83,8 +86,8 @@ async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], clu
     }
   }
 
-  const { access, unread } = await listAccess(site, {
-    subjects: members.map(([subject]) => subject),
+  const { access, unread } = await listAccess(context, {
+    principalKeys: members.map(([principalKey]) => principalKey),
     workloads: withWorkloads,
   });
   return {
@@ -114,7 +117,7 @@ export async function explainAccess({ [RUNTIME]: runtime }: Connection, ref: Pri
         ({ arn }) =>
           explainOnCluster(runtime, members, arn, false).catch((error) => {
             if (error instanceof UserError) return emptyExplanation(arn);
-            return { ...emptyExplanation(arn), notes: [`It could not be read: ${explain(error).message}`] };
+            return { ...emptyExplanation(arn), notes: [`It could not be read: ${verdictOf(error).message}`] };
           }),
       );
   const isFound = ({ requests, others }: Explanation) => requests.length + others.length > 0;

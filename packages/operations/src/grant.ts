@@ -23,8 +23,7 @@ import {
   type Status,
   type TagValue,
 } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { recordsIn } from "@lanyard/engine/state/records";
+import { inParallel, mergeRecords, readJobRecords } from "@lanyard/engine";
 import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
 import { chooseTagHolder, evaluateRequests, shortestTarget } from "./requests.ts";
 import { openClusterByName, resolvePrincipals } from "./resolve.ts";
@@ -38,7 +37,7 @@ const isTimed = (key: string) => /^lanyard\/\w+\.until-[\w-]+\//.test(key);
 
 /** The first tag that can take the words: one that is not there, or that ends when they do and has room. */
 function chooseTag(
-  existing: { key: string; value: string; asks: TagValue }[],
+  existing: { key: string; value: string; parsed: TagValue }[],
   keyWith: (label: string) => string,
   words: Word[],
   until?: number,
@@ -50,8 +49,8 @@ function chooseTag(
     const tag = existing.find((one) => one.key.toLowerCase() === key.toLowerCase());
     if (!tag) return [key, formatTagValue(words, until)];
     // IAM takes keys that differ by case for one tag, though `Prod` and `prod` are two clusters.
-    if (tag.key !== key || !("words" in tag.asks) || tag.asks.until !== until) continue;
-    const all = [...tag.asks.words, ...words];
+    if (tag.key !== key || !("words" in tag.parsed) || tag.parsed.until !== until) continue;
+    const all = [...tag.parsed.words, ...words];
     const value = orProblem(() => formatTagValue(all, until));
     if (typeof value === "string") return [key, value];
   }
@@ -69,7 +68,7 @@ export interface Granted {
   words: Word[];
   retagged: TagChanges[];
   /** Those who now ask, and the tags by which they do. */
-  subjects: string[];
+  principalKeys: string[];
   sources: string[];
   /** Other requests that give as much for longer, so that the access will not end when this one does. */
   outlasting: Pick<Status, "principal" | "kind" | "word" | "source" | "until">[];
@@ -79,22 +78,22 @@ const outlasts = ({ grant }: Answer, words: Word[], until = Infinity) =>
   grant && (grant.until ?? Infinity) > until && words.some((word) => allowsWord(grant.word, word));
 
 export async function grant(connection: Connection, typed: PrincipalRef, where: string, words: Word[], until?: number) {
-  const site = await openClusterByName(connection[RUNTIME], where);
-  const members = await resolvePrincipals(connection[RUNTIME], typed, site.cluster.account);
+  const context = await openClusterByName(connection[RUNTIME], where);
+  const members = await resolvePrincipals(connection[RUNTIME], typed, context.cluster.account);
   const { ref, principal } = chooseTagHolder(typed, members);
   if (!principal && words.some(({ kind }) => kind !== "access"))
     throw new UserError("pod, irsa and node need a role that can be tagged.");
 
-  const before = principal?.tags ?? site.cluster.tags;
+  const before = principal?.tags ?? context.cluster.tags;
   const existing = principal ? readPrincipalTags(before) : readClusterTags(before).grants;
   const changes: TagChanges["tags"] = {};
   // A resource holds only 50 tags, so this command clears up after itself.
-  for (const { key, asks } of existing)
-    if (isTimed(key) && "words" in asks && hasExpired(asks, site.pass.now)) changes[key] = undefined;
+  for (const { key, parsed } of existing)
+    if (isTimed(key) && "words" in parsed && hasExpired(parsed, context.pass.now)) changes[key] = undefined;
   const keys = [...new Set(words.map(({ kind }) => kind))].map((kind) => {
     const keyWith = (label: string) =>
       principal
-        ? formatTagKey(kind, shortestTarget(site, principal), label)
+        ? formatTagKey(kind, shortestTarget(context, principal), label)
         : formatTagKey("grant", formatPrincipalRef(ref), label);
     const ofKind = words.filter((word) => word.kind === kind);
     const [key, value] = chooseTag(existing, keyWith, ofKind, until);
@@ -104,12 +103,12 @@ export async function grant(connection: Connection, typed: PrincipalRef, where: 
 
   const after = withChanges(before, changes);
   const outlasting: Granted["outlasting"] = [];
-  for (const [subject, lookup] of members) {
+  for (const [principalKey, lookup] of members) {
     const answers = await (principal
-      ? evaluateRequests(site, subject, { ...principal, tags: after })
-      : evaluateRequests(site, subject, lookup, after));
+      ? evaluateRequests(context, principalKey, { ...principal, tags: after })
+      : evaluateRequests(context, principalKey, lookup, after));
     for (const { kind, word, source, until: end } of answers.filter((answer) => outlasts(answer, words, until))) {
-      const holder = typeof lookup === "object" ? lookup.arn : subject;
+      const holder = typeof lookup === "object" ? lookup.arn : principalKey;
       outlasting.push({ principal: holder, kind, word, source: formatSource(source), until: end });
     }
     const refused = answers.filter(
@@ -123,22 +122,31 @@ export async function grant(connection: Connection, typed: PrincipalRef, where: 
     throw new UserError([...causes, ["No tag was written.", ...next].join(" ")].join("\n"));
   }
   const sources = keys.map((key) => formatSource(principal ? { type: "tag", key } : { type: "cluster-tag", key }));
-  const retagged = await retag(site, principal, changes);
-  const cluster = { arn: site.cluster.arn, name: site.cluster.name, enforced: site.enforce };
-  return { cluster, words, retagged, subjects: members.map(([subject]) => subject), sources, outlasting };
+  const retagged = await retag(context, principal, changes);
+  const cluster = { arn: context.cluster.arn, name: context.cluster.name, enforced: context.cluster.enforce };
+  return {
+    cluster,
+    words,
+    retagged,
+    principalKeys: members.map(([principalKey]) => principalKey),
+    sources,
+    outlasting,
+  };
 }
 
 /** The rules allow the words, so a denial or a removal is the answer to an earlier tag. */
 const isFinal = ({ state, reason }: Status) => !isPassing(reason) && state !== "denied" && reason !== "RemovalPending";
 
 export async function waitForGrant(connection: Connection, granted: Granted, options: WaitOptions) {
-  const { cluster, subjects, sources, words } = granted;
+  const { cluster, principalKeys, sources, words } = granted;
   let requests: Status[] = [];
   const answered = await pollUntil(connection, options, async () => {
-    const items = await inParallel(subjects, (subject) => connection[RUNTIME].table.ofSubject(cluster.arn, subject));
-    const { statuses } = recordsIn(items.flat());
-    requests = [...statuses.values()].filter((status) => sources.includes(status.source) && isAmong(words, status));
-    return requests.filter(isFinal).length >= subjects.length * words.length;
+    const records = await inParallel(principalKeys, (principalKey) =>
+      readJobRecords(connection[RUNTIME], cluster.arn, principalKey),
+    );
+    const { statuses } = mergeRecords(records);
+    requests = statuses.filter((status) => sources.includes(status.source) && isAmong(words, status));
+    return requests.filter(isFinal).length >= principalKeys.length * words.length;
   });
   return { requests, timedOut: !answered };
 }

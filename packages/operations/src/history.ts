@@ -1,14 +1,17 @@
 import { gunzipSync } from "node:zlib";
-import { formatTime, type PrincipalRef, principalKeyOfArn, principalKeyOfRef } from "@lanyard/core";
-import { inParallel } from "@lanyard/engine/async";
-import { resultEvents } from "@lanyard/engine/aws/publish";
-import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
-import { knownClusters } from "@lanyard/engine/state/fleet";
-import { deletedClusters, type HistoryEntry, historyOf } from "@lanyard/engine/state/history";
+import { formatTime, type HistoryEntry, type PrincipalRef, principalKeyOfArn, principalKeyOfRef } from "@lanyard/core";
+import {
+  accountScope,
+  deletedClusters,
+  enrolledAccounts,
+  historyOf,
+  inParallel,
+  knownClusters,
+  type Runtime,
+  resultEvents,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { accountsToSearch, resolveCluster, resolvePrincipals } from "./resolve.ts";
-
-export type { HistoryEntry };
 
 type Period = { since?: number; until?: number };
 type Query = Period & { cluster?: string; principal?: PrincipalRef; documents?: boolean };
@@ -28,7 +31,7 @@ const subjectIn = (entry: HistoryEntry, { account }: Runtime) =>
 /** Oldest first. With no scope, of every account and every cluster, deleted ones included. */
 export async function readFleetHistory(
   runtime: Runtime,
-  { scope, subjects, since, until }: Period & { scope?: string; subjects?: string[] },
+  { scope, principalKeys, since, until }: Period & { scope?: string; principalKeys?: string[] },
 ): Promise<HistoryEntry[]> {
   const scopes = scope
     ? [scope]
@@ -41,22 +44,22 @@ export async function readFleetHistory(
   return entries
     .flat()
     .filter((entry) => until === undefined || entry.at <= until)
-    .filter((entry) => !subjects || subjects.includes(subjectIn(entry, runtime) ?? ""))
+    .filter((entry) => !principalKeys || principalKeys.includes(subjectIn(entry, runtime) ?? ""))
     .sort((a, b) => a.at - b.at);
 }
 
 /** A role or user need not exist any more. A group or permission set stands for its members of today. */
 async function resolveSubjects(runtime: Runtime, ref: PrincipalRef, scope?: string): Promise<string[]> {
   const accounts = accountsToSearch(runtime, ref, scope);
-  const subject = principalKeyOfRef(ref, accounts[0]);
-  return subject ? [subject] : (await resolvePrincipals(runtime, ref, ...accounts)).map(([member]) => member);
+  const principalKey = principalKeyOfRef(ref, accounts[0]);
+  return principalKey ? [principalKey] : (await resolvePrincipals(runtime, ref, ...accounts)).map(([member]) => member);
 }
 
 export async function searchHistory({ [RUNTIME]: runtime }: Connection, query: Query) {
   const { cluster, principal, since, until, documents } = query;
   const scope = cluster && (await resolveCluster(runtime, cluster, { orDeleted: true }));
-  const subjects = principal && (await resolveSubjects(runtime, principal, scope));
-  const all = await readFleetHistory(runtime, { scope, subjects, since, until });
+  const principalKeys = principal && (await resolveSubjects(runtime, principal, scope));
+  const all = await readFleetHistory(runtime, { scope, principalKeys, since, until });
   const entries = all.filter(({ type }) => documents || type !== "document");
   // Nothing at all may mean a misspelt name, for which this throws.
   if (principal && entries.length === 0 && !since && !until && !scope)

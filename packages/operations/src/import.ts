@@ -1,8 +1,6 @@
 import { principalKeyOfArn } from "@lanyard/core";
 import { importLive, markedRows } from "@lanyard/core/import";
-import { inParallel } from "@lanyard/engine/async";
-import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
-import { enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
+import { enrolledAccounts, inParallel, principalsIn, type Runtime, readAccount, withBulkReads } from "@lanyard/engine";
 import { readInventory } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { openClusterByName } from "./resolve.ts";
@@ -20,13 +18,13 @@ async function findDeletedPrincipals(runtime: Runtime, arns: string[]): Promise<
 
 /** Drafts lanyard.yaml from all the access to a cluster. It only reads. */
 export async function importCluster({ [RUNTIME]: runtime }: Connection, cluster: string) {
-  const site = await openClusterByName(runtime, cluster);
-  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = await readInventory(site);
-  const ours = markedRows(rows.length > 0 ? (await site.reads.awsAuth()).object.metadata.annotations : {});
-  const survey = site.forSurvey(site.pass);
+  const context = await openClusterByName(runtime, cluster);
+  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = await readInventory(context);
+  const ours = markedRows(rows.length > 0 ? (await context.api.awsAuth()).object.metadata.annotations : {});
+  const survey = withBulkReads(context);
   const withMark = <Found extends { mark?: object }>(found: Found) => ({ ...found, marked: found.mark !== undefined });
   const imported = importLive({
-    cluster: site.cluster,
+    cluster: context.cluster,
     home: runtime.account,
     entries: entries.map(withMark),
     rows: rows.map((spec) => ({ key: spec.arn, spec, marked: ours.has(spec.arn.toLowerCase()) })),

@@ -1,6 +1,6 @@
 /** Moves others' aws-auth rows to access entries, which stay theirs. */
 
-import { parsePrincipalArn, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
+import { parsePrincipalArn, parsePrincipalKey, pending, principalKeyOfArn, UserError } from "@lanyard/core";
 import {
   describeUnreadable,
   entryForRow,
@@ -10,17 +10,25 @@ import {
   sameRow,
 } from "@lanyard/core/documents";
 import { authKeyOf, type EntrySpec, entryComparison, isLevelGroup, rowKey } from "@lanyard/core/plan";
-import { inParallel } from "@lanyard/engine/async";
-import { readPrincipal } from "@lanyard/engine/aws/iam";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { explain, messageOf } from "@lanyard/engine/errors";
-import { PROPAGATION } from "@lanyard/engine/kinds/entry";
-import { changeRows } from "@lanyard/engine/kinds/row";
-import type { AuthDocument } from "@lanyard/engine/kubernetes/aws-auth";
-import { enrolledAccounts } from "@lanyard/engine/runtime";
+import {
+  type AwsAuthDocument,
+  applyChange,
+  applyChanges,
+  Blocked,
+  type ClusterContext,
+  changeRows,
+  ENTRY_DELAY,
+  enrolledAccounts,
+  inParallel,
+  messageOf,
+  openActiveCluster,
+  type Pass,
+  readPrincipal,
+  runCommandPass,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
-import { withLease } from "./leased.ts";
-import { openActiveCluster, openClusterByName, resolveCluster } from "./resolve.ts";
+import { openClusterByName, resolveCluster } from "./resolve.ts";
 
 export interface Move {
   row: Row;
@@ -43,7 +51,7 @@ const covers = (found: EntrySpec, wanted: EntrySpec) =>
   !entryComparison.exceeds?.(wanted, found) || entryComparison.usable?.(found, wanted);
 
 /** What the ConfigMap alone says against moving a row. */
-function objection(document: AuthDocument, row: Row): string | undefined {
+function objection(document: AwsAuthDocument, row: Row): string | undefined {
   if (!document.rowsFor(row.arn).every((one) => document.holdsUnderOwnKey(one))) {
     return `A row for it is not under ${authKeyOf(row.arn)}, where it belongs.`;
   }
@@ -57,14 +65,14 @@ function objection(document: AuthDocument, row: Row): string | undefined {
     : "Its ARN has a path, so it gives nothing today. An entry would.";
 }
 
-async function planMove(site: Site, document: AuthDocument, row: Row): Promise<Move> {
+async function planMove(context: ClusterContext, document: AwsAuthDocument, row: Row): Promise<Move> {
   const left = (why: string): Move => ({ row, state: "left", why });
-  const subject = /:iam::/i.test(row.arn) && principalKeyOfArn(row.arn.toLowerCase());
-  if (!subject) return left("It does not name a role or a user.");
+  const principalKey = /:iam::/i.test(row.arn) && principalKeyOfArn(row.arn.toLowerCase());
+  if (!principalKey) return left("It does not name a role or a user.");
   const against = objection(document, row);
   if (against) return left(against);
 
-  const found = await readPrincipal(site.pass.runtime, subject);
+  const found = await readPrincipal(context.pass.runtime, principalKey);
   if (found === "missing") return left("IAM no longer has this principal.");
   const principal = found === "unenrolled" ? row.arn : found.arn;
   if (rowKey(principal) !== rowKey(row.arn)) return left(`It does not match ${principal}, so it gives nothing today.`);
@@ -72,13 +80,13 @@ async function planMove(site: Site, document: AuthDocument, row: Row): Promise<M
 
   const entry = entryForRow(row, principal);
   if ("cannot" in entry) return left(entry.cannot);
-  if (entry.type !== "STANDARD" && parsePrincipalKey(subject)?.account !== site.cluster.account) {
+  if (entry.type !== "STANDARD" && parsePrincipalKey(principalKey)?.account !== context.cluster.account) {
     return left("A node's entry needs a role in the cluster's account.");
   }
-  const existing = await site.kinds.entry.read(principal);
+  const existing = await context.kinds.entry.read(principal);
   if (existing.state === "present" && existing.mark?.claim !== UNFINISHED) {
     if (existing.mark) return left("Lanyard's own access entry overrides it, and isRevoked when its grant does.");
-    if (found !== "unenrolled" && site.kinds.entry.isDead(found)) {
+    if (found !== "unenrolled" && context.kinds.entry.isDead(found)) {
       return left("It has an access entry that died with an earlier principal of its name. Delete that first.");
     }
     if (!covers(existing.spec, entry)) return left("A different access entry already overrides it.");
@@ -86,40 +94,68 @@ async function planMove(site: Site, document: AuthDocument, row: Row): Promise<M
   return { row, state: "planned", principal, entry };
 }
 
-/** True when it made the entry, and false when one was there. Throws unless EKS then shows it whole. */
-async function ensureEntry({ kinds: { entry: kind }, pass }: Site, { principal, entry }: Planned): Promise<boolean> {
-  const existing = await kind.read(principal);
-  const makes = existing.state === "absent" || existing.mark?.claim === UNFINISHED;
-  if (makes && existing.state === "present") await kind.delete(principal);
-  if (makes) await kind.create(principal, entry, { deployment: pass.runtime.deployment, claim: UNFINISHED });
+/** Its entry is not Lanyard's, so there is no claim, and only its creation goes into the history. */
+async function writeEntry(pass: Pass, key: string, after: EntrySpec | undefined, write: () => Promise<unknown>) {
+  const by = pass.history.actorFor("");
+  const change = {
+    action: after ? "create" : "delete",
+    kind: "entry",
+    key,
+    principal: key,
+    after,
+    drift: false,
+    by,
+  } as const;
+  const result = await applyChange(pass, { job: key, change, enforced: true, unrecorded: !after }, write);
+  if (result)
+    throw new Blocked(
+      typeof result === "object" ? result : pending("CallFailed", "Someone made an entry for it meanwhile."),
+    );
+}
 
-  const shown = await kind.read(principal);
-  if (shown.state === "absent" || !covers(shown.spec, entry)) throw new Error("Its entry could not be confirmed.");
-  if (!makes) return false;
-  await kind.unmark(principal);
-  const change = { kind: "entry", key: principal, principal, after: entry, drift: false, by: pass.actorFor("") };
-  pass.record({ type: "change", change: { action: "create", ...change } });
+const deleteEntry = ({ pass, kinds }: ClusterContext, key: string) =>
+  writeEntry(pass, key, undefined, () => kinds.entry.delete(key));
+
+/** True when it made the entry, and false when one was there. Throws unless EKS then shows it whole. */
+async function ensureEntry({ kinds: { entry: kind }, pass }: ClusterContext, { principal, entry }: Planned) {
+  async function confirm() {
+    const shown = await kind.read(principal);
+    if (shown.state === "absent" || !covers(shown.spec, entry)) throw new Error("Its entry could not be confirmed.");
+  }
+  const existing = await kind.read(principal);
+  if (existing.state === "present" && existing.mark?.claim !== UNFINISHED) return confirm().then(() => false);
+  await writeEntry(pass, principal, entry, async () => {
+    if (existing.state === "present") await kind.delete(principal);
+    await kind.create(principal, entry, { deployment: pass.runtime.deployment, claim: UNFINISHED });
+    await confirm();
+    await kind.unmark(principal);
+  });
   return true;
 }
 
 /** Gives the moves whose rows someone changed meanwhile, which it leaves alone. */
-async function removeRows(site: Site, moves: Planned[], tries = TRIES): Promise<Planned[]> {
-  site.reads.awsAuth.forget();
-  const document = await site.reads.awsAuth();
+async function removeRows(context: ClusterContext, moves: Planned[], tries = TRIES): Promise<Planned[]> {
+  context.api.awsAuth.forget();
+  const document = await context.api.awsAuth();
   const unchanged = moves.filter(({ row }) => {
     const now = document.rowsFor(row.arn).at(-1);
     return now && sameRow(now, row);
   });
+  // The history gets the ConfigMap as it was, in place of each row.
   const changes = unchanged.flatMap((move) =>
-    document.rowsFor(move.row.arn).map((from) => ({ key: from.arn.toLowerCase(), from, move })),
+    document.rowsFor(move.row.arn).map((from) => {
+      const key = from.arn.toLowerCase();
+      const change = { action: "delete", kind: "row", key, before: from, drift: false } as const;
+      return { key, from, move, job: key, change, enforced: true, unrecorded: true };
+    }),
   );
-  const failures = changes.length > 0 ? await changeRows(site, changes) : [];
-  if (failures.includes("overtaken") && tries > 1) return removeRows(site, moves, tries - 1);
+  const failures = await applyChanges(context.pass, changes, (allowed) => changeRows(context, allowed));
+  if (failures.includes("conflict") && tries > 1) return removeRows(context, moves, tries - 1);
 
   for (const move of unchanged) move.state = "moved";
   for (const [index, { move }] of changes.entries()) {
     const failure = failures[index];
-    const cause = failure === "overtaken" ? "Another writer kept changing aws-auth." : failure?.message;
+    const cause = typeof failure === "string" ? "Another writer kept changing aws-auth." : failure?.message;
     if (cause) fail(move, `Its entry is in place, but the row stays: ${cause}`);
   }
   return moves.filter((move) => !unchanged.includes(move));
@@ -129,54 +165,54 @@ function fail(move: Move, why: string) {
   Object.assign(move, { state: "failed", why });
 }
 
-function whyNoEntry({ pass }: Site, { principal }: Planned, error: unknown): string {
+function whyNoEntry({ pass }: ClusterContext, { principal }: Planned, error: unknown): string {
   const { account = "" } = parsePrincipalArn(principal) ?? {};
   const isGuess = !enrolledAccounts(pass.runtime).includes(account) && /invalid principal/i.test(messageOf(error));
   return isGuess
     ? `EKS knows no such principal. It may have a path, which Lanyard cannot look up: ${account} is not under accounts.`
-    : explain(error).message;
+    : verdictOf(error).message;
 }
 
-async function applyMoves(site: Site, moves: Planned[], wait: Wait): Promise<void> {
+async function applyMoves(context: ClusterContext, moves: Planned[], wait: Wait): Promise<void> {
   const made = new Set<Planned>();
   await inParallel(moves, async (move) => {
     try {
-      if (await ensureEntry(site, move)) made.add(move);
+      if (await ensureEntry(context, move)) made.add(move);
     } catch (error) {
-      fail(move, whyNoEntry(site, move, error));
+      fail(move, whyNoEntry(context, move, error));
     }
   });
-  if (made.size > 0) await wait(PROPAGATION);
+  if (made.size > 0) await wait(ENTRY_DELAY);
 
   const confirmed = moves.filter(({ state }) => state === "planned");
-  for (const move of await removeRows(site, confirmed)) {
+  for (const move of await removeRows(context, confirmed)) {
     // The entry would go on giving what the row no longer does.
-    if (made.has(move)) await site.kinds.entry.delete(move.principal);
+    if (made.has(move)) await deleteEntry(context, move.principal);
     fail(move, "Someone changed its row meanwhile.");
   }
 }
 
 /** A run that died may have left the caller's own entry without its policy, which hides the caller's row. */
-async function readDespiteEarlierRun(site: Site, wait: Wait): Promise<AuthDocument> {
-  const { entry: kind } = site.kinds;
+async function readDespiteEarlierRun(context: ClusterContext, wait: Wait): Promise<AwsAuthDocument> {
+  const { entry: kind } = context.kinds;
   try {
-    return await site.reads.awsAuth();
+    return await context.api.awsAuth();
   } catch (error) {
-    if (site.pass.dry || explain(error).reason !== "KubernetesRefused") throw error;
+    if (context.pass.dry || verdictOf(error).reason !== "KubernetesRefused") throw error;
     const undone = await inParallel(await kind.keys(), async (arn) => {
       const found = await kind.read(arn);
       const unfinished = found.state === "present" && found.mark?.claim === UNFINISHED;
-      if (unfinished) await kind.delete(arn);
+      if (unfinished) await deleteEntry(context, arn);
       return unfinished;
     });
     if (!undone.includes(true)) throw error;
-    await wait(PROPAGATION);
-    site.reads.awsAuth.forget();
-    return site.reads.awsAuth();
+    await wait(ENTRY_DELAY);
+    context.api.awsAuth.forget();
+    return context.api.awsAuth();
   }
 }
 
-function describeUnmovable({ auth }: AuthDocument): string[] {
+function describeUnmovable({ auth }: AwsAuthDocument): string[] {
   const accounts = isUnreadable(auth.mapAccounts) ? [] : auth.mapAccounts;
   return [
     ...Object.values(auth).filter(isUnreadable).map(describeUnreadable),
@@ -187,26 +223,27 @@ function describeUnmovable({ auth }: AuthDocument): string[] {
 }
 
 /** It acts only when the pass has a lease. */
-async function moveRows(site: Site, wait: Wait): Promise<{ moves: Move[]; notes: string[] }> {
-  const { name } = site.cluster;
-  if (!site.hasAwsAuth) throw new UserError(`${name} ignores aws-auth, so its rows give nothing that could be moved.`);
+async function moveRows(context: ClusterContext, wait: Wait): Promise<{ moves: Move[]; notes: string[] }> {
+  const { name } = context.cluster;
+  if (!context.cluster.hasAwsAuth)
+    throw new UserError(`${name} ignores aws-auth, so its rows give nothing that could be moved.`);
   const upgrade = `${name} has no access entries yet. Set upgradeAuthMode: true, or run: aws eks update-cluster-config --name ${name} --access-config authenticationMode=API_AND_CONFIG_MAP`;
-  if (!site.hasEntries && !site.pass.dry) throw new UserError(upgrade);
+  if (!context.cluster.hasEntries && !context.pass.dry) throw new UserError(upgrade);
 
-  const document = await readDespiteEarlierRun(site, wait);
+  const document = await readDespiteEarlierRun(context, wait);
   const winners = readableRows(document.auth).filter((row) => row.arn && document.rowsFor(row.arn).at(-1) === row);
   const moves = await inParallel(winners, (row) =>
-    planMove(site, document, row).catch((error): Move => ({ row, state: "failed", why: explain(error).message })),
+    planMove(context, document, row).catch((error): Move => ({ row, state: "failed", why: verdictOf(error).message })),
   );
   const planned = moves.filter((move): move is Planned => move.state === "planned");
-  if (!site.pass.dry) await applyMoves(site, planned, wait);
-  return { moves, notes: [...(site.hasEntries ? [] : [upgrade]), ...describeUnmovable(document)] };
+  if (!context.pass.dry) await applyMoves(context, planned, wait);
+  return { moves, notes: [...(context.cluster.hasEntries ? [] : [upgrade]), ...describeUnmovable(document)] };
 }
 
 export async function migrateEntries({ [RUNTIME]: runtime, wait }: Connection, where: string, apply: boolean) {
   const cluster = await resolveCluster(runtime, where);
   const result = apply
-    ? await withLease(runtime, cluster, async (pass) => moveRows(await openActiveCluster(pass), wait))
+    ? await runCommandPass(runtime, cluster, async (pass) => moveRows(await openActiveCluster(pass), wait))
     : await moveRows(await openClusterByName(runtime, cluster), wait);
   return { cluster, applied: apply, ...result };
 }

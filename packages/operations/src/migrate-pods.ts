@@ -12,18 +12,18 @@ import { AUDIENCE, admits, ownPart } from "@lanyard/core/documents";
 import { type AssociationSpec, sidPrefix } from "@lanyard/core/plan";
 import type { Answer, Lookup } from "@lanyard/core/policy";
 import { formatTagKey, formatTagValue, formatWord, lastEnd, readPrincipalTags } from "@lanyard/core/requests";
-import { readPrincipal } from "@lanyard/engine/aws/iam";
-import { providerIn } from "@lanyard/engine/cluster/oidc";
 import {
+  type ClusterContext,
   credentialsOf,
   hasAgent,
   isFargateOnly,
-  livePods,
-  namesOf,
   type Pod,
-} from "@lanyard/engine/cluster/pod-checks";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { splitObjectKey } from "@lanyard/engine/kinds/objects";
+  podNames,
+  podsRunningAs,
+  providerIn,
+  readPrincipal,
+  splitObjectKey,
+} from "@lanyard/engine";
 import { readInventory } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { evaluateRequests, shortestTarget, targetsOnlyCluster } from "./requests.ts";
@@ -65,42 +65,49 @@ const usesIrsa = (pod: Pod) =>
 
 const endOf = (answers: Answer[]) => lastEnd(answers.flatMap(({ grant }) => grant ?? []));
 
-const asksAt = ({ tags }: Principal, key: string) =>
-  readPrincipalTags(tags).find((tag) => tag.key.toLowerCase() === key.toLowerCase())?.asks;
+const parsedTagAt = ({ tags }: Principal, key: string) =>
+  readPrincipalTags(tags).find((tag) => tag.key.toLowerCase() === key.toLowerCase())?.parsed;
 
 /** The first tag of the migration's own that has the same end, and room for the word. */
-function chooseMigrationTag(site: Site, { role, word }: Candidate, until?: number): [key: string, value: string] {
+function chooseMigrationTag(
+  context: ClusterContext,
+  { role, word }: Candidate,
+  until?: number,
+): [key: string, value: string] {
   const alone = formatTagValue([word], until);
   for (let count = 1; ; count++) {
-    const key = formatTagKey("pod", shortestTarget(site, role), count > 1 ? `migrated-${count}` : "migrated");
-    const asks = asksAt(role, key);
-    if (!asks) return [key, alone];
+    const key = formatTagKey("pod", shortestTarget(context, role), count > 1 ? `migrated-${count}` : "migrated");
+    const parsed = parsedTagAt(role, key);
+    if (!parsed) return [key, alone];
     const joined =
-      "words" in asks && asks.until === until && orProblem(() => formatTagValue([...asks.words, word], until));
+      "words" in parsed && parsed.until === until && orProblem(() => formatTagValue([...parsed.words, word], until));
     if (typeof joined === "string") return [key, joined];
   }
 }
 
-async function addPodIdentity(site: Site, candidate: Candidate, irsa: Answer[]): Promise<Next> {
+async function addPodIdentity(context: ClusterContext, candidate: Candidate, irsa: Answer[]): Promise<Next> {
   const { role, word, pods } = candidate;
   if (irsa.some(({ source }) => source.type === "file")) {
     return left("It is granted in lanyard.yaml. Add `pod` beside its `irsa` there.");
   }
   // A job's next pod would prefer the association, even on a node that cannot serve it.
-  if (pods.length === 0 && (await site.reads.nodes()).some(({ type }) => type === "fargate" || type === "windows")) {
-    const grant = `lanyard grant role/${role.name} ${site.cluster.arn} pod:${formatWord(word)}`;
+  if (pods.length === 0 && (await context.api.nodes()).some(({ type }) => type === "fargate" || type === "windows")) {
+    const grant = `lanyard grant role/${role.name} ${context.cluster.arn} pod:${formatWord(word)}`;
     return left(`No pod shows where it runs. If that is never on Fargate or Windows, run: ${grant}`);
   }
-  const tag = orProblem(() => chooseMigrationTag(site, candidate, endOf(irsa)));
+  const tag = orProblem(() => chooseMigrationTag(context, candidate, endOf(irsa)));
   if ("problem" in tag) return left(tag.problem);
   const [key, value] = tag;
-  const answers = await evaluateRequests(site, principalKeyOf(role), { ...role, tags: { ...role.tags, [key]: value } });
+  const answers = await evaluateRequests(context, principalKeyOf(role), {
+    ...role,
+    tags: { ...role.tags, [key]: value },
+  });
   const refused = answers.find((one) => one.source.key === key && one.word === formatWord(word) && !one.grant);
   if (refused) return left(refused.verdict.message);
   return { step: "add-pod-identity", message: "Ask for the association. IRSA stays for now.", tags: { [key]: value } };
 }
 
-async function removeIrsa(site: Site, { role, word, pods }: Candidate, irsa: Answer[]): Promise<Next> {
+async function removeIrsa(context: ClusterContext, { role, word, pods }: Candidate, irsa: Answer[]): Promise<Next> {
   if (irsa.length === 0) {
     return left(
       "No pod uses IRSA now. Its annotation and trust are not Lanyard's, so remove them where they were made.",
@@ -108,87 +115,87 @@ async function removeIrsa(site: Site, { role, word, pods }: Candidate, irsa: Ans
   }
   const tags: TagChanges["tags"] = {};
   for (const { source } of irsa) {
-    const asks = asksAt(role, source.key);
-    if (!asks || "problem" in asks || !(await targetsOnlyCluster(site, role, source.key))) {
+    const parsed = parsedTagAt(role, source.key);
+    if (!parsed || "problem" in parsed || !(await targetsOnlyCluster(context, role, source.key))) {
       const where = source.type === "file" ? "lanyard.yaml" : `the tag ${source.key}`;
       return left(`No pod here uses IRSA now. Take it out of ${where} once that holds everywhere it applies.`);
     }
-    const rest = asks.words.filter((one) => formatWord(one) !== formatWord(word));
-    tags[source.key] = rest.length > 0 ? formatTagValue(rest, asks.until) : undefined;
+    const rest = parsed.words.filter((one) => formatWord(one) !== formatWord(word));
+    tags[source.key] = rest.length > 0 ? formatTagValue(rest, parsed.until) : undefined;
   }
   // A controller such as external-secrets borrows a service account's token, which only IRSA accepts.
   if (pods.length === 0) {
-    const revoke = `lanyard revoke role/${role.name} ${site.cluster.arn} irsa:${formatWord(word)}`;
+    const revoke = `lanyard revoke role/${role.name} ${context.cluster.arn} irsa:${formatWord(word)}`;
     return left(`No pod runs as it. If no controller borrows its token, which needs IRSA, run: ${revoke}`);
   }
   return { step: "remove-irsa", message: "No running pod depends on IRSA, so its annotation and trust can go.", tags };
 }
 
-async function nextStep(site: Site, candidate: Candidate): Promise<Next> {
+async function nextStep(context: ClusterContext, candidate: Candidate): Promise<Next> {
   const { word, role, pods, association } = candidate;
   if (pods.some(isOnFargate)) return left(ON_FARGATE);
   if (pods.some(isOnWindows)) return left("Pod Identity does not work on Windows.");
   const associated = association && (association.targetRole ?? association.role);
   if (associated && associated !== role.arn) return left(`It has an association for another role, ${associated}.`);
 
-  const answers = await evaluateRequests(site, principalKeyOf(role), role);
+  const answers = await evaluateRequests(context, principalKeyOf(role), role);
   const granted = answers.filter((answer) => answer.grant && answer.word === formatWord(word));
   const irsa = granted.filter(({ kind }) => kind === "irsa");
   const pod = granted.filter(({ kind }) => kind === "pod");
-  const place = { cluster: site.cluster.arn, namespace: word.namespace, serviceAccount: word.serviceAccount };
-  const need = { ...place, kind: "irsa", provider: providerIn(site, role.account) } as const;
-  if (irsa.length === 0 && admits(ownPart(role.trust, sidPrefix(site.pass.runtime.deployment)), need)) {
+  const place = { cluster: context.cluster.arn, namespace: word.namespace, serviceAccount: word.serviceAccount };
+  const need = { ...place, kind: "irsa", provider: providerIn(context.cluster, role.account) } as const;
+  if (irsa.length === 0 && admits(ownPart(role.trust, sidPrefix(context.pass.runtime.deployment)), need)) {
     return wait("Its IRSA grant has ended, and the annotation and trust are being removed.");
   }
   if (!association && pod.length === 0) {
     // Anyone who can edit a service account can write a role's ARN on it. Only the role's trust shows consent.
     if (!admits(role.trust, need))
       return left("The role does not trust this service account, so there is nothing to move.");
-    return addPodIdentity(site, candidate, irsa);
+    return addPodIdentity(context, candidate, irsa);
   }
   const endsFirst = pod.length > 0 && irsa.length > 0 && (endOf(pod) ?? Infinity) < (endOf(irsa) ?? Infinity);
-  if (endsFirst) return addPodIdentity(site, candidate, irsa);
+  if (endsFirst) return addPodIdentity(context, candidate, irsa);
   if (!association || !admits(role.trust, { ...place, kind: "pod", sessionTags: association.sessionTags })) {
     return wait("The association or its trust is not in place yet. See `lanyard status`.");
   }
 
   const dependent = pods.filter(usesIrsa);
   if (dependent.length > 0)
-    return { step: "restart-pods", message: `These pods still use IRSA: ${namesOf(dependent)}.` };
-  return removeIrsa(site, candidate, irsa);
+    return { step: "restart-pods", message: `These pods still use IRSA: ${podNames(dependent)}.` };
+  return removeIrsa(context, candidate, irsa);
 }
 
 /** New pods prefer an association at once, so with nothing to serve it they would lose their credentials. */
-async function whyNoPodIdentity(site: Site): Promise<string | undefined> {
-  if (await isFargateOnly(site)) return ON_FARGATE;
-  return (await hasAgent(site))
+async function whyNoPodIdentity(context: ClusterContext): Promise<string | undefined> {
+  if (await isFargateOnly(context)) return ON_FARGATE;
+  return (await hasAgent(context))
     ? undefined
     : "The cluster has no working Pod Identity agent. Set podIdentityAgent: true, and wait until it is installed.";
 }
 
 export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: string, apply: boolean) {
-  const site = await openClusterByName(runtime, cluster);
-  const { serviceAccounts, associations, gaps } = await readInventory(site);
+  const context = await openClusterByName(runtime, cluster);
+  const { serviceAccounts, associations, gaps } = await readInventory(context);
   const unread = gaps.find((gap) => /^(Associations|Service accounts)/.test(gap));
   if (unread) throw new UserError(unread);
-  const unfit = await whyNoPodIdentity(site);
+  const unfit = await whyNoPodIdentity(context);
 
   const roles = new Map<string, Lookup>();
   async function move(workload: string, arn: string): Promise<Next> {
     if (unfit) return left(unfit);
-    const subject = principalKeyOfArn(arn);
-    const role = subject ? (roles.get(subject) ?? (await readPrincipal(runtime, subject))) : "missing";
-    if (typeof role === "string" || role.type !== "role" || role.account !== site.cluster.account) {
+    const principalKey = principalKeyOfArn(arn);
+    const role = principalKey ? (roles.get(principalKey) ?? (await readPrincipal(runtime, principalKey))) : "missing";
+    if (typeof role === "string" || role.type !== "role" || role.account !== context.cluster.account) {
       return left("Pod Identity needs a role that exists in the cluster's account.");
     }
     const { namespace = "", name: serviceAccount } = splitObjectKey(workload);
-    const next = await nextStep(site, {
+    const next = await nextStep(context, {
       role,
       word: { kind: "pod", namespace, serviceAccount },
-      pods: await livePods(site, workload),
+      pods: await podsRunningAs(context.api.kube, workload),
       association: associations.find(({ key }) => key === workload)?.spec,
     });
-    if (apply && next.tags) await retag(site, role, next.tags);
+    if (apply && next.tags) await retag(context, role, next.tags);
     // The role's next workload builds on these tags, which a read might not show yet.
     roles.set(principalKeyOf(role), { ...role, tags: withChanges(role.tags, next.tags ?? {}) });
     return next;
@@ -197,5 +204,5 @@ export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: s
   const moves: PodMove[] = [];
   for (const { key: workload, role } of serviceAccounts)
     moves.push({ workload, role, ...(await move(workload, role)) });
-  return { cluster: site.cluster.arn, applied: apply, moves };
+  return { cluster: context.cluster.arn, applied: apply, moves };
 }

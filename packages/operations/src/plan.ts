@@ -1,30 +1,30 @@
-/** What a sweep would change: the same passes, without a lease. */
+/** What a sweep would change: the sweep itself, without a lease. */
 
-import { isFailure, type Principal } from "@lanyard/core";
+import { isFailure, type Principal, parseClusterArn, type Reason } from "@lanyard/core";
 import { formatMark, MARK_KEY } from "@lanyard/core/plan";
-import { watchedRegions } from "@lanyard/core/policy";
 import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
-import { surveyTrust } from "@lanyard/engine/account/checks";
-import { inParallel, together } from "@lanyard/engine/async";
-import { listClusters } from "@lanyard/engine/aws/eks";
-import { principalsIn, readAccount } from "@lanyard/engine/aws/iam";
-import { pruneBindings } from "@lanyard/engine/cluster/bindings";
-import { openSite } from "@lanyard/engine/cluster/open";
-import { prepare } from "@lanyard/engine/cluster/prepare";
-import { survey } from "@lanyard/engine/cluster/survey";
-import { reconcileDeclared } from "@lanyard/engine/declared/reconcile";
-import { explain } from "@lanyard/engine/errors";
-import { Pass } from "@lanyard/engine/pass/pass";
-import { accountScope, clusterScope, enrolledAccounts } from "@lanyard/engine/runtime";
-import { hasDeclared } from "@lanyard/engine/scopes/account";
-import { directoryFrom } from "@lanyard/engine/state/directory";
-import { type ClusterRecord, knownClusters } from "@lanyard/engine/state/fleet";
-import type { Change } from "@lanyard/engine/state/history";
+import {
+  accountOfScope,
+  accountScope,
+  collecting,
+  createPass,
+  enrolledAccounts,
+  indexInMemory,
+  inParallel,
+  knownClusters,
+  type Pass,
+  type PlannedChange,
+  type Runtime,
+  sweepAccount,
+  sweepCluster,
+  together,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 
 export interface Plan {
   /** `enforced` is false where the mode is observe. */
-  changes: (Change & { scope: string; enforced: boolean })[];
+  changes: PlannedChange[];
   /** Words that would not be granted. */
   refusals: Status[];
   findings: Finding[];
@@ -33,10 +33,9 @@ export interface Plan {
 }
 
 /** Declared roles that are not made yet, so that the plan shows what they will be given. */
-function plannedRoles({ planned, runtime }: Pass): Principal[] {
-  const { partition, account, deployment } = runtime;
-  return planned.flatMap(({ kind, action, after }) => {
-    if (kind !== "role" || action !== "create") return [];
+function plannedRoles({ partition, deployment }: Runtime, account: string, planned: PlannedChange[]): Principal[] {
+  return planned.flatMap(({ scope, kind, action, after }) => {
+    if (accountOfScope(scope) !== account || kind !== "role" || action !== "create") return [];
     const { name, path } = after as Principal;
     const arn = `arn:${partition}:iam::${account}:role${path}${name}`;
     const tags = { [MARK_KEY]: formatMark({ deployment, claim: "planned" }) };
@@ -44,92 +43,56 @@ function plannedRoles({ planned, runtime }: Pass): Principal[] {
   });
 }
 
+/** These only say that a change is coming, and the plan shows the change. */
+const COMING: Reason[] = ["Planned", "ObserveMode", "AwaitingTrust", "Drift"];
+
+const distinctBy = <T>(items: T[], idOf: (item: T) => string): T[] =>
+  [...new Map(items.toReversed().map((item) => [idOf(item), item])).values()].reverse();
+
 export async function plan({ [RUNTIME]: base }: Connection, progress?: (scope: string) => void): Promise<Plan> {
-  const runtime = { ...base };
-  const result: Plan = { changes: [], refusals: [], findings: [], unknown: [] };
-  const seen = new Set<string>();
-  function take({ scope, planned, statuses, raised }: Pass) {
-    for (const change of planned) {
-      const id = `${scope} ${change.kind} ${change.key} ${change.action}`;
-      if (!seen.has(id)) result.changes.push({ scope, ...change });
-      seen.add(id);
-    }
-    const coming = ["Planned", "ObserveMode", "AwaitingTrust", "Drift"];
-    const notes = [...statuses.filter(({ state }) => state !== "granted"), ...raised].filter(
-      ({ reason }) => !coming.includes(reason),
-    );
-    for (const note of notes) {
-      if (isFailure(note.reason)) result.unknown.push({ scope, message: note.message });
-      else if ("state" in note) result.refusals.push(note);
-      else result.findings.push(note);
-    }
-  }
-  async function reading<T>(scope: string, read: () => Promise<T[]>): Promise<T[]> {
+  const index = indexInMemory(base);
+  const { runtime, changes, statuses, findings } = collecting({ ...base, index });
+  const unknown: Plan["unknown"] = [];
+  function sweepDry<T>(scope: string, sweep: (pass: Pass) => Promise<T>) {
     progress?.(scope);
-    return read().catch((error) => {
-      result.unknown.push({ scope, message: explain(error).message });
-      return [];
-    });
+    return sweep(createPass(runtime, scope)).catch(
+      (error) => void unknown.push({ scope, message: verdictOf(error).message }),
+    );
   }
 
-  async function planAccount(account: string) {
-    const pass = new Pass(runtime, accountScope(runtime, account));
-    const [principals, ...clusters] = await Promise.all([
-      reading(pass.scope, async () => {
-        const declared = await hasDeclared(pass);
-        const details = readAccount(runtime.aws.iam(account), declared);
-        const listed = details.then(principalsIn);
-        // Neither writes, so their reads need no order.
-        const [found, trusts] = await together([
-          listed,
-          listed.then((all) => surveyTrust(pass, account, all)),
-          declared && reconcileDeclared(pass, details),
-        ]);
-        for (const one of [pass, ...trusts]) take(one);
-        return [[...found, ...plannedRoles(pass)]];
-      }),
-      ...watchedRegions(runtime.config, account, runtime.region).map((region) =>
-        reading(pass.scope, async () => {
-          const names = await listClusters(runtime.aws.eks({ account, region }));
-          return names.map((name) => clusterScope(runtime, account, region, name));
-        }),
-      ),
-    ]);
-    return { account, principals: principals[0], clusters: clusters.flat() };
-  }
-
-  const [accounts, known] = await together([
-    inParallel(enrolledAccounts(runtime), planAccount),
-    knownClusters(runtime),
-  ]);
-
-  const principals = accounts.flatMap((one) => one.principals ?? []);
-  const directory = directoryFrom(runtime, principals);
-  const unread = accounts.flatMap((one) => (one.principals ? [] : one.account));
-  runtime.directory = {
-    candidates: directory.candidates,
-    // Those of an account that could not be read are left out: they are unknown, not missing.
-    lookUp: (subjects) => directory.lookUp(subjects.filter((subject) => !unread.includes(subject.slice(0, 12)))),
-  };
-  const scopes = new Set([...accounts.flatMap((one) => one.clusters), ...known.map(({ arn }) => arn)]);
-  const fleet = await inParallel(scopes, (scope) =>
-    reading(scope, async (): Promise<ClusterRecord[]> => {
-      const pass = new Pass(runtime, scope);
-      const opened = await openSite(pass);
-      if ("site" in opened) {
-        for await (const chunk of survey(opened.site, await prepare(opened))) take(chunk.pass);
-        await pruneBindings(opened.site);
-      }
-      take(pass);
-      return "site" in opened ? [opened.site.record] : [];
+  const listing = inParallel(enrolledAccounts(runtime), (account) =>
+    sweepDry(accountScope(runtime, account), async (pass) => {
+      await sweepAccount(pass);
+      const roles = plannedRoles(runtime, account, changes);
+      if (roles.length > 0) await index.saveAccount(account, roles, pass.now);
+      return pass.requeue.added.flatMap(({ scope }) => (parseClusterArn(scope) ? scope : []));
     }),
   );
-  result.refusals.push(
-    ...principals.flatMap((one) => statusesWithoutCluster(one, fleet.flat(), runtime.now(), runtime.now())),
+  // A known cluster is in the plan even if its account has left the file.
+  const [listed, known] = await together([listing, knownClusters(runtime)]);
+  const clusters = new Set([...listed.flatMap((arns) => arns ?? []), ...known.map(({ arn }) => arn)]);
+  const swept = await inParallel(clusters, (arn) =>
+    sweepDry(arn, async (pass) => {
+      const chunks = sweepCluster(pass);
+      let chunk = await chunks.next();
+      while (!chunk.done) chunk = await chunks.next();
+      return chunk.value;
+    }),
   );
-  result.changes.sort(
-    (a, b) => a.scope.localeCompare(b.scope) || a.kind.localeCompare(b.kind) || a.key.localeCompare(b.key),
-  );
-  result.unknown = [...new Map(result.unknown.map((one) => [one.scope + one.message, one])).values()];
-  return result;
+
+  const [fleet, now] = [swept.flatMap((record) => record ?? []), runtime.now()];
+  const refused = statuses.filter(({ state }) => state !== "granted");
+  for (const { reason, scope, message } of [...refused.map((one) => ({ ...one, scope: one.cluster })), ...findings]) {
+    if (isFailure(reason)) unknown.push({ scope, message });
+  }
+  const isShown = ({ reason }: { reason: Reason }) => !COMING.includes(reason) && !isFailure(reason);
+  const withoutCluster = [...index.principals.values()].flatMap((one) => statusesWithoutCluster(one, fleet, now, now));
+  return {
+    changes: distinctBy(changes, ({ scope, kind, key, action }) => `${scope} ${kind} ${key} ${action}`).sort(
+      (a, b) => a.scope.localeCompare(b.scope) || a.kind.localeCompare(b.kind) || a.key.localeCompare(b.key),
+    ),
+    refusals: [...refused.filter(isShown), ...withoutCluster],
+    findings: findings.filter(isShown),
+    unknown: distinctBy(unknown, ({ scope, message }) => scope + message),
+  };
 }

@@ -2,9 +2,7 @@
 
 import { DAY } from "@lanyard/core";
 import type { Status } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { explain } from "@lanyard/engine/errors";
-import type { Runtime } from "@lanyard/engine/runtime";
+import { inParallel, type Runtime, verdictOf } from "@lanyard/engine";
 import { type Access, listAccess, statusToAccess } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { readFleetHistory } from "./history.ts";
@@ -29,15 +27,15 @@ export type FleetReport = Awaited<ReturnType<typeof readFleetReport>>;
 
 async function readCluster(runtime: Runtime, arn: string, requests: Status[]): Promise<Omit<ClusterReport, "arn">> {
   try {
-    const site = await openClusterByName(runtime, arn);
-    const { access, notes, unread } = await listAccess(site);
-    const isWhole = unread.length === 0 && (site.hasKubernetes || !site.hasAwsAuth);
+    const context = await openClusterByName(runtime, arn);
+    const { access, notes, unread } = await listAccess(context);
+    const isWhole = unread.length === 0 && (context.cluster.hasKubernetes || !context.cluster.hasAwsAuth);
     return { read: isWhole ? "all" : "part", access, notes };
   } catch (error) {
     const granted = requests.filter(({ cluster, state }) => cluster === arn && state === "granted");
     const note = "From Lanyard's own records, since the cluster could not be read.";
     const access = granted.map((status) => ({ ...statusToAccess(status), note }));
-    return { read: "nothing", access, notes: [explain(error).message] };
+    return { read: "nothing", access, notes: [verdictOf(error).message] };
   }
 }
 

@@ -1,15 +1,14 @@
 /** What the operations that read or write request tags share. */
 
 import { type Principal, type PrincipalRef, permissionSetOf } from "@lanyard/core";
-import { decide, type Lookup, watchedRegions } from "@lanyard/core/policy";
-import { ClusterRequests, formatSelector, readPrincipalTags, selects } from "@lanyard/core/requests";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { knownClusters } from "@lanyard/engine/state/fleet";
+import type { Lookup } from "@lanyard/core/policy";
+import { formatSelector, readPrincipalTags, selects } from "@lanyard/core/requests";
+import { type ClusterContext, decideOn, knownClusters, regionsIn } from "@lanyard/engine";
 import type { FoundPrincipal } from "./resolve.ts";
 
 /** The shortest target that can mean no other cluster. */
-export function shortestTarget({ pass: { runtime }, cluster }: Site, { account }: Principal): string {
-  const regions = watchedRegions(runtime.config, cluster.account, runtime.region);
+export function shortestTarget({ pass: { runtime }, cluster }: ClusterContext, { account }: Principal): string {
+  const regions = regionsIn(runtime, cluster.account);
   return formatSelector({
     account: account === cluster.account ? undefined : cluster.account,
     region: regions.length > 1 ? cluster.region : undefined,
@@ -18,11 +17,14 @@ export function shortestTarget({ pass: { runtime }, cluster }: Site, { account }
 }
 
 /** What the rules would say to a principal's requests, if the tags were these. */
-export async function evaluateRequests(site: Site, subject: string, lookup: Lookup, clusterTags = site.cluster.tags) {
-  const { pass, settings, cluster, record } = site;
-  const { config } = pass.runtime;
-  const asks = new ClusterRequests(pass.runtime, { ...cluster, tags: clusterTags }, config.grants, record.nodes);
-  return decide({ config, settings, asks, subject, lookup, now: pass.now, ...(await pass.stored(subject)) }).answers;
+export async function evaluateRequests(
+  context: ClusterContext,
+  principalKey: string,
+  lookup: Lookup,
+  tags = context.cluster.tags,
+) {
+  const held = await context.pass.records.of(principalKey);
+  return decideOn({ ...context, record: { ...context.record, tags } }, principalKey, lookup, held).answers;
 }
 
 type TagHolder = { ref: PrincipalRef; principal?: Principal };
@@ -39,10 +41,10 @@ export function chooseTagHolder(typed: PrincipalRef, members: FoundPrincipal[]):
 }
 
 /** Whether a principal's tag reaches this cluster, and no other that is known or could be made. */
-export async function targetsOnlyCluster(site: Site, principal: Principal, key: string): Promise<boolean> {
+export async function targetsOnlyCluster(context: ClusterContext, principal: Principal, key: string): Promise<boolean> {
   const target = readPrincipalTags(principal.tags).find((tag) => tag.key === key)?.target;
-  if (!target?.name || !selects(target, principal.account, site.cluster)) return false;
-  return (await knownClusters(site.pass.runtime)).every(
-    (other) => other.arn === site.cluster.arn || !selects(target, principal.account, other),
+  if (!target?.name || !selects(target, principal.account, context.cluster)) return false;
+  return (await knownClusters(context.pass.runtime)).every(
+    (other) => other.arn === context.cluster.arn || !selects(target, principal.account, other),
   );
 }

@@ -14,17 +14,24 @@ import {
 } from "@lanyard/core";
 import { type Lookup, watchedRegions } from "@lanyard/core/policy";
 import { formatSelector, parseSelector } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { listClusters } from "@lanyard/engine/aws/eks";
-import { principalsIn, readAccount, readPrincipal } from "@lanyard/engine/aws/iam";
-import { openSite } from "@lanyard/engine/cluster/open";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { explain } from "@lanyard/engine/errors";
-import { Pass } from "@lanyard/engine/pass/pass";
-import { clusterScope, enrolledAccounts, type Runtime, watchedPlaces } from "@lanyard/engine/runtime";
-import { indexedIn } from "@lanyard/engine/state/directory";
-import { knownClusters } from "@lanyard/engine/state/fleet";
-import { deletedClusters } from "@lanyard/engine/state/history";
+import {
+  type ClusterContext,
+  clusterScope,
+  createPass,
+  deletedClusters,
+  enrolledAccounts,
+  indexedPrincipals,
+  inParallel,
+  knownClusters,
+  listClusters,
+  openActiveCluster,
+  principalsIn,
+  type Runtime,
+  readAccount,
+  readPrincipal,
+  verdictOf,
+  watchedPlaces,
+} from "@lanyard/engine";
 import { closest } from "fastest-levenshtein";
 
 /** Takes an ARN, or a name after an optional account and region. */
@@ -86,7 +93,7 @@ async function listClusterArns(runtime: Runtime, account: string, regions: strin
 export async function listAllClusters(runtime: Runtime, unlisted: (account: string, message: string) => void) {
   const listed = await inParallel(watchedPlaces(runtime), ({ account, region }) =>
     listClusterArns(runtime, account, [region]).catch((error) => {
-      const { message } = explain(error);
+      const { message } = verdictOf(error);
       unlisted(account, `The clusters of account ${account} in ${region} could not be listed: ${message}`);
       return [];
     }),
@@ -95,25 +102,20 @@ export async function listAllClusters(runtime: Runtime, unlisted: (account: stri
   return [...new Set([...known, ...listed.flat()])].sort();
 }
 
-export async function openActiveCluster(pass: Pass): Promise<Site> {
-  const opened = await openSite(pass);
-  if ("wait" in opened) throw new UserError(`${pass.scope} does not exist, or is not active.`);
-  return opened.site;
-}
-
-/** Without a lease, so only for reading and for tags. */
-export const openClusterByName = async (runtime: Runtime, typed: string): Promise<Site> =>
-  openActiveCluster(new Pass(runtime, await resolveCluster(runtime, typed)));
+export const openClusterByName = async (runtime: Runtime, typed: string): Promise<ClusterContext> =>
+  openActiveCluster(createPass(runtime, await resolveCluster(runtime, typed)));
 
 /** Names the nearest role, user, group or permission set that the last sweep saw. */
 export async function unknownPrincipalError(runtime: Runtime, ref: PrincipalRef, home: string): Promise<UserError> {
   const account = ref.account ?? home;
-  const known = (await indexedIn(runtime, account)).flatMap(({ data }): PrincipalRef[] => {
-    if (!data) return [];
-    const permissionSet = permissionSetOf(data);
-    const groups = data.groups.map((name) => ({ type: "group", name }) as const);
-    return [permissionSet ? { type: "sso", name: permissionSet } : data, ...groups];
-  });
+  const known = [...(await indexedPrincipals(runtime, account)).values()].flatMap(
+    ({ principal: data }): PrincipalRef[] => {
+      if (!data) return [];
+      const permissionSet = permissionSetOf(data);
+      const groups = data.groups.map((name) => ({ type: "group", name }) as const);
+      return [permissionSet ? { type: "sso", name: permissionSet } : data, ...groups];
+    },
+  );
   const spelt = (one: PrincipalRef) => formatPrincipalRef({ ...one, account: ref.account });
   const others = known.filter((one) => spelt(one) !== spelt(ref) && isNear(ref.name, one.name));
   const names = others.map(({ name }) => name.toLowerCase());
@@ -123,7 +125,7 @@ export async function unknownPrincipalError(runtime: Runtime, ref: PrincipalRef,
   );
 }
 
-export type FoundPrincipal = [subject: string, Lookup];
+export type FoundPrincipal = [principalKey: string, Lookup];
 
 /** The accounts that a reference means if it names none. */
 export type Accounts = [string, ...string[]];
@@ -143,10 +145,10 @@ export const lookUpPrincipals = async (
 ): Promise<FoundPrincipal[]> => (await inParallel(accounts, (home) => lookUpInAccount(runtime, ref, home))).flat();
 
 async function lookUpInAccount(runtime: Runtime, ref: PrincipalRef, home: string): Promise<FoundPrincipal[]> {
-  const subject = principalKeyOfRef(ref, home);
-  if (subject) {
-    const found = await readPrincipal(runtime, subject);
-    if (typeof found === "string" || refersTo(ref, found, home)) return [[subject, found]];
+  const principalKey = principalKeyOfRef(ref, home);
+  if (principalKey) {
+    const found = await readPrincipal(runtime, principalKey);
+    if (typeof found === "string" || refersTo(ref, found, home)) return [[principalKey, found]];
     throw new UserError(`There is no ${formatPrincipalRef(ref)}. Did you mean ${found.arn}?`);
   }
   assertEnrolled(runtime, ref.account ?? home);

@@ -3,11 +3,7 @@
 import { TagResourceCommand, UntagResourceCommand } from "@aws-sdk/client-eks";
 import type { Tag } from "@aws-sdk/client-iam";
 import { type Principal, type Tags, UserError } from "@lanyard/core";
-import type { Aws } from "@lanyard/engine/aws/clients";
-import { tagList, tagsOf } from "@lanyard/engine/aws/iam";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { roleHolder, userHolder } from "@lanyard/engine/declared/holders";
-import { explain } from "@lanyard/engine/errors";
+import { type Aws, type ClusterContext, roleHolder, tagList, tagsOf, userHolder, verdictOf } from "@lanyard/engine";
 
 /** Changes to the tags of one principal or cluster. `undefined` removes one. */
 export interface TagChanges {
@@ -38,7 +34,7 @@ async function applyTags(holder: Taggable, tags: TagChanges["tags"]): Promise<Ta
     if (drops) await holder.untag(drop);
     if (sets) await holder.tag(tagList(set));
   } catch (error) {
-    const { reason, message } = explain(error);
+    const { reason, message } = verdictOf(error);
     if (reason !== "AccessDenied") throw error;
     // In another account this is the usual case: Lanyard's role there may not write requests.
     const commands = [
@@ -59,7 +55,11 @@ export function retagPrincipal(aws: Aws, { type, account, name, arn }: Principal
 }
 
 /** With no principal, the cluster's own. */
-export function retag({ pass, eks, cluster }: Site, principal: Principal | undefined, changes: TagChanges["tags"]) {
+export function retag(
+  { pass, api: { eks }, cluster }: ClusterContext,
+  principal: Principal | undefined,
+  changes: TagChanges["tags"],
+) {
   if (principal) return retagPrincipal(pass.aws, principal, changes);
   const { arn, account, region } = cluster;
   const holder: Taggable = {

@@ -10,7 +10,6 @@ import {
   type Word,
 } from "@lanyard/core";
 import { type Answer, allowsWord } from "@lanyard/core/policy";
-import type { Status } from "@lanyard/core/requests";
 import {
   formatSelector,
   formatSource,
@@ -24,15 +23,19 @@ import {
   type TagValue,
   WORD_KINDS,
 } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { describeCluster } from "@lanyard/engine/aws/eks";
-import { openSite } from "@lanyard/engine/cluster/open";
-import type { Site } from "@lanyard/engine/cluster/site";
-import { explain } from "@lanyard/engine/errors";
-import { Pass } from "@lanyard/engine/pass/pass";
-import { accountScope, type Runtime } from "@lanyard/engine/runtime";
-import { knownClusters } from "@lanyard/engine/state/fleet";
-import { statusKey } from "@lanyard/engine/state/records";
+import {
+  accountScope,
+  type ClusterContext,
+  createPass,
+  describeCluster,
+  inParallel,
+  knownClusters,
+  openCluster,
+  type Runtime,
+  readJobRecords,
+  statusId,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Access, listAccess } from "./access.ts";
 import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
 import { chooseTagHolder, evaluateRequests, targetsOnlyCluster } from "./requests.ts";
@@ -66,7 +69,7 @@ export interface Revoked {
   /** What could not be read or changed, so that more may remain. */
   unknown: { scope: string; message: string }[];
   /** The requests that are no longer made, and that Lanyard has yet to act on. */
-  ending: { cluster: string; enforced: boolean; statusKeys: string[] }[];
+  ending: { cluster: string; enforced: boolean; principalKey: string; statusIds: string[] }[];
 }
 
 /** With no words everything isRevoked, and a level with no namespace isRevoked in every namespace. */
@@ -74,12 +77,12 @@ const isRevoked = (typed: Word[], word: Word) =>
   typed.length === 0 ||
   typed.some((one) => allowsWord(one, word) && (!("level" in one && "level" in word) || one.level === word.level));
 
-function removeWords(tags: { key: string; asks: TagValue }[], typed: Word[]): TagChanges["tags"] {
+function removeWords(tags: { key: string; parsed: TagValue }[], typed: Word[]): TagChanges["tags"] {
   const changes: TagChanges["tags"] = {};
-  for (const { key, asks } of tags) {
-    const left = ("words" in asks ? asks.words : []).filter((word) => !isRevoked(typed, word));
-    if ("problem" in asks ? typed.length > 0 : left.length === asks.words.length) continue;
-    changes[key] = left.length > 0 && "words" in asks ? formatTagValue(left, asks.until) : undefined;
+  for (const { key, parsed } of tags) {
+    const left = ("words" in parsed ? parsed.words : []).filter((word) => !isRevoked(typed, word));
+    if ("problem" in parsed ? typed.length > 0 : left.length === parsed.words.length) continue;
+    changes[key] = left.length > 0 && "words" in parsed ? formatTagValue(left, parsed.until) : undefined;
   }
   return changes;
 }
@@ -119,31 +122,32 @@ function removeWordsFromCluster({ account, tags }: Cluster, { typed, accounts, m
 }
 
 /** Prunes the cluster's own tags, then looks at what is left. */
-async function revokeOnActiveCluster(site: Site, target: Target, result: Revoked): Promise<void> {
+async function revokeOnActiveCluster(context: ClusterContext, target: Target, result: Revoked): Promise<void> {
   const { typed, members, words } = target;
-  const { arn: cluster, tags } = site.cluster;
-  const { changes, isNamed } = removeWordsFromCluster(site.cluster, target);
-  result.retagged.push(...(await retag(site, undefined, changes)));
+  const { arn: cluster, tags } = context.cluster;
+  const { changes, isNamed } = removeWordsFromCluster(context.cluster, target);
+  result.retagged.push(...(await retag(context, undefined, changes)));
 
   // A group's members keep what they hold in their own right.
   const concerns = ({ source }: Answer) => typed.type !== "group" || isNamed(source.via);
-  await inParallel(members, async ([subject, lookup]) => {
-    const asked = (await evaluateRequests(site, subject, lookup, withChanges(tags, changes))).filter(
+  await inParallel(members, async ([principalKey, lookup]) => {
+    const asked = (await evaluateRequests(context, principalKey, lookup, withChanges(tags, changes))).filter(
       ({ grant }) => grant,
     );
-    const principal = typeof lookup === "object" ? lookup.arn : subject;
+    const principal = typeof lookup === "object" ? lookup.arn : principalKey;
     for (const { kind, word, source } of asked.filter((answer) => concerns(answer) && stillGives(words, answer)))
       result.remaining.push({ cluster, principal, kind, word, source: formatSource(source) });
 
-    const kept = new Set(asked.map(({ id }) => statusKey(subject, id)));
-    const { statuses } = await site.pass.stored(subject);
-    const statusKeys = [...statuses].flatMap(([key, { state }]) => (state === "granted" && !kept.has(key) ? key : []));
-    if (statusKeys.length > 0) result.ending.push({ cluster, enforced: site.enforce, statusKeys });
+    const kept = new Set(asked.map(({ id }) => statusId(id)));
+    const { statuses } = await context.pass.records.of(principalKey);
+    const statusIds = [...statuses].flatMap(([key, { state }]) => (state === "granted" && !kept.has(key) ? key : []));
+    if (statusIds.length > 0)
+      result.ending.push({ cluster, enforced: context.cluster.enforce, principalKey, statusIds });
   });
   if (typed.type === "group") return;
 
-  const { access, unread } = await listAccess(site, {
-    subjects: members.map(([subject]) => subject),
+  const { access, unread } = await listAccess(context, {
+    principalKeys: members.map(([principalKey]) => principalKey),
     workloads: members.some(mayRunPods) && (words.length === 0 || words.some((word) => "serviceAccount" in word)),
   });
   for (const { principal, kind, word, via } of access.filter(
@@ -155,8 +159,8 @@ async function revokeOnActiveCluster(site: Site, target: Target, result: Revoked
 
 /** A cluster that is not active gives nothing now, but its tags will be read once it is. */
 async function revokeOnCluster(runtime: Runtime, scope: string, target: Target, result: Revoked): Promise<void> {
-  const opened = await openSite(new Pass(runtime, scope));
-  if ("site" in opened) return revokeOnActiveCluster(opened.site, target, result);
+  const opened = await openCluster(createPass(runtime, scope));
+  if (!("wait" in opened)) return revokeOnActiveCluster(opened, target, result);
   const facts = await describeCluster(runtime.aws, scope);
   const keys = facts ? Object.keys(removeWordsFromCluster(facts, target).changes) : [];
   if (keys.length > 0)
@@ -164,21 +168,21 @@ async function revokeOnCluster(runtime: Runtime, scope: string, target: Target, 
 }
 
 /** What was typed in place of a cluster, and the one active cluster that it names or why there is none. */
-type Location = { selector: Selector } & ({ site: Site } | { site?: undefined; error: UserError });
+type Location = { selector: Selector } & ({ context: ClusterContext } | { context?: undefined; error: UserError });
 
 async function resolveLocation(runtime: Runtime, typed: string): Promise<Location> {
   const selector = parseSelector(typed);
   if (!selector.name) return { selector, error: new UserError(`No cluster matches ${typed}, and no tag is for it.`) };
   try {
-    return { selector, site: await openClusterByName(runtime, typed) };
+    return { selector, context: await openClusterByName(runtime, typed) };
   } catch (error) {
     if (error instanceof UserError) return { selector, error };
     throw error;
   }
 }
 
-async function listClustersAt(runtime: Runtime, { site, selector }: Location): Promise<string[]> {
-  if (site) return [site.cluster.arn];
+async function listClustersAt(runtime: Runtime, { context, selector }: Location): Promise<string[]> {
+  if (context) return [context.cluster.arn];
   return (await knownClusters(runtime)).flatMap((one) =>
     one.ready && selects(selector, one.account, one) ? one.arn : [],
   );
@@ -188,9 +192,11 @@ async function listClustersAt(runtime: Runtime, { site, selector }: Location): P
 async function selectTags(principal: Principal, place: Location | undefined) {
   const tags = readPrincipalTags(principal.tags);
   if (!place) return tags;
-  const { site, selector } = place;
+  const { context, selector } = place;
   const chosen = await inParallel(tags, async ({ key, target }) =>
-    site ? targetsOnlyCluster(site, principal, key) : target && formatSelector(target) === formatSelector(selector),
+    context
+      ? targetsOnlyCluster(context, principal, key)
+      : target && formatSelector(target) === formatSelector(selector),
   );
   return tags.filter((_, index) => chosen[index]);
 }
@@ -200,11 +206,11 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
   const result: Revoked = { retagged: [], remaining: [], unknown: [], ending: [] };
   // One failure must not keep the access elsewhere, or hide the tags that were changed.
   const unlessUnknown = <T>(scope: string, work: () => Promise<T>) =>
-    work().catch((error) => void result.unknown.push({ scope, message: explain(error).message }));
+    work().catch((error) => void result.unknown.push({ scope, message: verdictOf(error).message }));
 
   const place = where === undefined ? undefined : await resolveLocation(runtime, where);
-  const site = place?.site;
-  const accounts = accountsToSearch(runtime, typed, site?.cluster.arn);
+  const context = place?.context;
+  const accounts = accountsToSearch(runtime, typed, context?.cluster.arn);
   const [home, ...others] = accounts;
   const elsewhere = await inParallel(others, (account) =>
     unlessUnknown(accountScope(runtime, account), () => lookUpPrincipals(runtime, typed, account)),
@@ -217,7 +223,7 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
     : listAllClusters(runtime, (account, message) =>
         result.unknown.push({ scope: accountScope(runtime, account), message }),
       ));
-  if (place && !place.site && own.length === 0 && (place.selector.name || scopes.length === 0)) throw place.error;
+  if (place && !place.context && own.length === 0 && (place.selector.name || scopes.length === 0)) throw place.error;
 
   const target = { typed, accounts, members: found, words };
   if (principal) {
@@ -225,12 +231,12 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
       const changes = removeWords(own, words);
       result.retagged.push(...(await retagPrincipal(runtime.aws, principal, changes)));
       const tags = withChanges(principal.tags, changes);
-      target.members = found.map(([subject]) => [subject, { ...principal, tags }]);
+      target.members = found.map(([principalKey]) => [principalKey, { ...principal, tags }]);
     });
   }
   await inParallel(scopes, (scope) =>
     unlessUnknown(scope, () =>
-      site ? revokeOnActiveCluster(site, target, result) : revokeOnCluster(runtime, scope, target, result),
+      context ? revokeOnActiveCluster(context, target, result) : revokeOnCluster(runtime, scope, target, result),
     ),
   );
   // A cluster's tag or row can outlive the role that it names; with neither, the name is more likely misspelt.
@@ -241,8 +247,10 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
 
 /** Waits only on clusters in enforce mode. False if the time ran out first. */
 export function waitForRevocation(connection: Connection, { ending }: Revoked, options: WaitOptions) {
-  const keys = ending.flatMap((one) => (one.enforced ? one.statusKeys.map((sk) => ({ pk: one.cluster, sk })) : []));
-  return pollUntil(connection, options, async () =>
-    (await connection[RUNTIME].table.getMany<Status>(keys)).every(({ data }) => data.state !== "granted"),
-  );
+  const hasEnded = async ({ cluster, principalKey, statusIds }: Revoked["ending"][number]) => {
+    const { statuses } = await readJobRecords(connection[RUNTIME], cluster, principalKey);
+    return statusIds.every((id) => statuses.get(id)?.state !== "granted");
+  };
+  const enforced = ending.filter((one) => one.enforced);
+  return pollUntil(connection, options, async () => (await inParallel(enforced, hasEnded)).every(Boolean));
 }

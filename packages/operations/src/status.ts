@@ -1,10 +1,17 @@
 import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
-import { inParallel } from "@lanyard/engine/async";
-import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
-import { indexedIn } from "@lanyard/engine/state/directory";
-import { type ClusterRecord, knownClusters, sweepTimes } from "@lanyard/engine/state/fleet";
-import { partitionOfRoles } from "@lanyard/engine/state/needs";
-import { recordsIn } from "@lanyard/engine/state/records";
+import {
+  accountScope,
+  type ClusterRecord,
+  enrolledAccounts,
+  indexedPrincipals,
+  inParallel,
+  knownClusters,
+  mergeRecords,
+  type Runtime,
+  readScopeRecords,
+  rolesScope,
+  sweepTimes,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { resolveCluster } from "./resolve.ts";
 
@@ -20,26 +27,26 @@ const order = (...fields: string[][]) => fields.map(([a = "", b = ""]) => a.loca
 export async function readFleetStatus(runtime: Runtime, sweeps = sweepTimes(runtime)): Promise<FleetStatus> {
   const [fleet, swept] = await Promise.all([knownClusters(runtime), sweeps]);
   const accounts = enrolledAccounts(runtime);
-  const partitions = [
+  const scopes = [
     ...fleet.map(({ arn }) => arn),
-    ...accounts.flatMap((account) => [accountScope(runtime, account), partitionOfRoles(runtime, account)]),
+    ...accounts.flatMap((account) => [accountScope(runtime, account), rolesScope(runtime, account)]),
   ];
-  const stored = await inParallel(partitions, async (pk) => {
-    const items = await Promise.all(["status#", "finding#"].map((prefix) => runtime.table.list(pk, prefix)));
-    return recordsIn(items.flat());
-  });
-  const indexed = (await inParallel(accounts, (account) => indexedIn(runtime, account))).flat();
-  const unplaced = indexed.flatMap(({ data, fence = 0 }) =>
-    data ? statusesWithoutCluster(data, fleet, fence, runtime.now()) : [],
-  );
+  const stored = await inParallel(scopes, (scope) => readScopeRecords(runtime, scope, "status", "finding"));
+  const { statuses, findings } = mergeRecords(stored.flatMap((records) => [...records.values()]));
+  const indexed = await inParallel(accounts, async (account) => [
+    ...(await indexedPrincipals(runtime, account)).values(),
+  ]);
+  const withoutCluster = indexed
+    .flat()
+    .flatMap(({ principal, readAt }) =>
+      principal ? statusesWithoutCluster(principal, fleet, readAt, runtime.now()) : [],
+    );
   return {
-    requests: [...stored.flatMap(({ statuses }) => [...statuses.values()]), ...unplaced].sort((a, b) =>
+    requests: [...statuses, ...withoutCluster].sort((a, b) =>
       order([a.cluster, b.cluster], [a.principal, b.principal], [a.kind, b.kind], [a.word, b.word]),
     ),
     clusters: fleet.map((cluster) => ({ ...cluster, sweptAt: swept.get(cluster.arn) })),
-    findings: stored
-      .flatMap(({ findings }) => [...findings.values()])
-      .sort((a, b) => order([a.scope, b.scope], [a.reason, b.reason], [a.resource, b.resource])),
+    findings: findings.sort((a, b) => order([a.scope, b.scope], [a.reason, b.reason], [a.resource, b.resource])),
   };
 }
 

@@ -1,12 +1,16 @@
 import { CreateTableCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { isFailure, UserError } from "@lanyard/core";
 import { tableDefinition } from "@lanyard/deployment";
-import { isNamed } from "@lanyard/engine/errors";
-import { reconcile } from "@lanyard/engine/reconcile";
-import type { Runtime } from "@lanyard/engine/runtime";
-import { DEPLOYMENT, type DeploymentRecord, LAST_SYNC } from "@lanyard/engine/state/fleet";
-import { dueBy, schedule } from "@lanyard/engine/state/jobs";
-import { accountSweeps } from "@lanyard/engine/tick";
+import {
+  accountSweeps,
+  isNamed,
+  jobsDueBy,
+  type Runtime,
+  readDeployment,
+  reconcile,
+  saveDeployment,
+  saveJobs,
+} from "@lanyard/engine";
 import pMap from "p-map";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { readFleetStatus } from "./status.ts";
@@ -31,8 +35,9 @@ export async function createTable({ table, stage }: Runtime): Promise<void> {
   await waitUntilTableExists(waiter, { TableName: table.name });
 }
 
-export async function refuseOtherConfig({ table, configDigest, stage }: Runtime): Promise<void> {
-  const deployed = (await table.get<DeploymentRecord>(DEPLOYMENT))?.data;
+export async function refuseOtherConfig(runtime: Runtime): Promise<void> {
+  const { configDigest, stage } = runtime;
+  const deployed = await readDeployment(runtime);
   if (!deployed || deployed.uninstalled || deployed.configDigest === configDigest) return;
   throw new UserError(
     `The stage ${stage} was deployed with a different configuration, and the two would undo each other. ` +
@@ -55,14 +60,14 @@ export async function sweepAll(base: Runtime, { progress, wait }: SyncOptions): 
       { concurrency: SCOPES_AT_ONCE },
     );
   const sweeps = accountSweeps(runtime);
-  await schedule(runtime, sweeps);
+  await saveJobs(runtime, sweeps);
   await work(sweeps.map(({ scope }) => scope));
 
   for (let waited = 0; ; ) {
-    const jobs = (await dueBy(runtime, now() + MAX_IDLE_WAIT - waited)).filter(
+    const jobs = (await jobsDueBy(runtime, now() + MAX_IDLE_WAIT - waited)).filter(
       ({ dueAt, settling }) => settling || dueAt <= now(),
     );
-    const due = new Set([...woken, ...jobs.flatMap(({ pk, dueAt }) => (dueAt <= now() ? pk : []))]);
+    const due = new Set([...woken, ...jobs.flatMap(({ scope, dueAt }) => (dueAt <= now() ? scope : []))]);
     woken.clear();
     if (due.size + jobs.length === 0) return [];
     if ((await work(due)).includes(true)) continue;
@@ -74,9 +79,9 @@ export async function sweepAll(base: Runtime, { progress, wait }: SyncOptions): 
 
 /** Records the file as the one in force, and sweeps. Gives the scopes whose lease another process held. */
 export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, progress: SyncOptions["progress"]) {
-  const { table, configDigest, configText, now } = runtime;
+  const { configDigest, configText, now } = runtime;
   await refuseOtherConfig(runtime);
-  await table.put({ ...LAST_SYNC, data: { configDigest, configText, at: now() } });
+  await saveDeployment(runtime, { configDigest, configText, at: now() }, "sync");
   return sweepAll(runtime, { progress, wait });
 }
 

@@ -4,7 +4,7 @@ import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
 import { exportTrust, providerArn, type TrustNeed } from "@lanyard/core/documents";
 import { formatSelector, formatTagKey, formatTagValue } from "@lanyard/core/requests";
 import { accountTemplate } from "@lanyard/deployment";
-import { describeCluster } from "@lanyard/engine/aws/eks";
+import { describeCluster } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { resolveCluster } from "./resolve.ts";
 

@@ -1,30 +1,40 @@
 import { digest, isFailure, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
 import type { ClusterRule, Config } from "@lanyard/core/config";
-import { type Claim, type EntrySpec, isLive } from "@lanyard/core/plan";
+import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
 import { settingsFor } from "@lanyard/core/policy";
 import type { Finding, Status } from "@lanyard/core/requests";
 import { accountRoleArn } from "@lanyard/deployment";
-import { inParallel, together } from "@lanyard/engine/async";
-import { describeCluster } from "@lanyard/engine/aws/eks";
-import { pruneBindings } from "@lanyard/engine/cluster/bindings";
-import { OWN_ENTRY } from "@lanyard/engine/cluster/reach";
-import { explain } from "@lanyard/engine/errors";
-import { converge } from "@lanyard/engine/pass/converge";
-import type { Kind } from "@lanyard/engine/pass/kind";
-import type { Pass } from "@lanyard/engine/pass/pass";
-import { accountScope, enrolledAccounts, type Runtime } from "@lanyard/engine/runtime";
-import { DEPLOYMENT, type DeploymentRecord, knownClusters } from "@lanyard/engine/state/fleet";
-import { partitionOfRoles, TRUST_POLICY, type TrustRecord } from "@lanyard/engine/state/needs";
-import { claimsOf, recordsIn } from "@lanyard/engine/state/records";
+import {
+  accountScope,
+  collecting,
+  converge,
+  describeCluster,
+  enrolledAccounts,
+  inParallel,
+  knownClusters,
+  listKinds,
+  mergeRecords,
+  openActiveCluster,
+  pruneBindings,
+  type Runtime,
+  readCallerArn,
+  readDeployment,
+  readLiveClaims,
+  readScopeRecords,
+  removeOwnEntry,
+  rolesScope,
+  runCommandPass,
+  type ScopeRecords,
+  saveDeployment,
+  TRUST_POLICY,
+  type TrustRecord,
+  together,
+  verdictOf,
+} from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
-import { readCallerArn, withLease } from "./leased.ts";
 import { type OwnershipResult, releaseAccess, releaseIam } from "./ownership.ts";
-import { openActiveCluster } from "./resolve.ts";
 import { readFleetStatus } from "./status.ts";
 import { sweepAll } from "./sync.ts";
-
-const liveClaims = async ({ table }: Runtime, scope: string): Promise<Claim[]> =>
-  recordsIn(await table.list(scope, "claim#")).claims.filter(isLive);
 
 const REMOVE_ONLY = {
   mode: "enforce",
@@ -39,11 +49,11 @@ const REMOVE_ONLY = {
 async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
   const fleet = await knownClusters(runtime);
   // Nothing is enforced in an account or region that has left the file, and Lanyard may still own something there.
-  const regionsIn = (id: string) => [
+  const knownRegions = (id: string) => [
     ...new Set(fleet.flatMap(({ account, region }) => (account === id ? region : []))),
   ];
   const rules = await inParallel(fleet, async (cluster): Promise<ClusterRule[]> => {
-    if ((await liveClaims(runtime, cluster.arn)).length === 0) return [];
+    if ((await readLiveClaims(runtime, cluster.arn)).length === 0) return [];
     const { name, account, region } = cluster;
     const reached = settingsFor(runtime.config, cluster) ?? { backend: "auto", kubernetesApi: true };
     return [{ ...reached, ...REMOVE_ONLY, match: { name, account, region } }];
@@ -52,8 +62,8 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
   others.delete(runtime.account);
   const config: Config = {
     ...runtime.config,
-    regions: regionsIn(runtime.account),
-    accounts: [...others].map((id) => ({ id, role: accountRoleArn(runtime, id), regions: regionsIn(id) })),
+    regions: knownRegions(runtime.account),
+    accounts: [...others].map((id) => ({ id, role: accountRoleArn(runtime, id), regions: knownRegions(id) })),
     clusters: rules.flat(),
     allow: [],
     grants: [],
@@ -64,11 +74,11 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
 }
 
 /** What a sweep that asked for nothing should have removed, with the cause as far as the findings give it. */
-async function listUnrevoked(runtime: Runtime, scope: string, isDue: (claim: Claim, kept: Status[]) => boolean) {
-  const { claims, statuses, findings } = recordsIn(await runtime.table.list(scope));
-  const causes = [...findings.values()].filter(({ reason }) => isFailure(reason) || reason === "StillInUse");
+function listUnrevoked(records: ScopeRecords, isDue: (claim: Claim, kept: Status[]) => boolean) {
+  const { claims, statuses, findings } = mergeRecords(records.values());
+  const causes = findings.filter(({ reason }) => isFailure(reason) || reason === "StillInUse");
   return claims
-    .filter((claim) => isLive(claim) && isDue(claim, [...statuses.values()]))
+    .filter((claim) => isLive(claim) && isDue(claim, statuses))
     .map(({ kind, key, principal }) => {
       const names = [key, `${kind}/${key}`, principal?.arn];
       const cause =
@@ -78,64 +88,62 @@ async function listUnrevoked(runtime: Runtime, scope: string, isDue: (claim: Cla
     });
 }
 
-function givesAccess({ subject, principal, grants }: Claim, statuses: Status[]): boolean {
+function givesAccess({ job, principal, grants }: Claim, statuses: Status[]): boolean {
   const keptForNodes =
     grants.some(({ word }) => word.kind === "node") &&
     statuses.some((status) => status.principal === principal?.arn && status.reason === "KeptForNodes");
-  return parsePrincipalKey(subject) !== undefined && !keptForNodes;
+  return parsePrincipalKey(job) !== undefined && !keptForNodes;
 }
 
 /** What the sweep leaves because access still needed it then, or because a cluster's tag asks for it. */
-async function removeShared(pass: Pass): Promise<void> {
-  const site = await openActiveCluster(pass);
-  const { provider, configMap, addon, secret } = site.kinds;
-  const claims = await liveClaims(pass.runtime, pass.scope);
-  await pruneBindings(site);
-  for (const kind of [provider, configMap, addon, secret] as Kind<unknown>[]) {
-    await converge(pass, kind, { desired: [], claims: claimsOf(claims, kind.name), enforce: true });
-  }
-  const failure = pass.raised.find(({ reason }) => isFailure(reason));
+async function removeShared(base: Runtime, arn: string): Promise<void> {
+  const { runtime, findings } = collecting(base);
+  await runCommandPass(runtime, arn, async (pass) => {
+    const context = await openActiveCluster(pass);
+    const claims = await readLiveClaims(runtime, arn);
+    await pruneBindings(context);
+    for (const kind of listKinds(context.kinds).filter(({ clusterWide }) => clusterWide)) {
+      await converge(context.pass, kind, { desired: [], claims: claimsOfKind(claims, kind.name), enforce: true });
+    }
+  });
+  const failure = findings.find(({ reason }) => isFailure(reason));
   if (failure) throw new UserError(failure.message);
 }
 
-async function removeOwnEntry(pass: Pass): Promise<void> {
-  const claims = claimsOf<EntrySpec>(await pass.claims(OWN_ENTRY), OWN_ENTRY);
-  const { kinds } = await openActiveCluster(pass);
-  const [outcome] = await converge(pass, kinds.ownEntry, { desired: [], claims, enforce: true });
-  if (outcome?.verdict) throw new UserError(outcome.verdict.message);
-}
-
 async function uninstallFromCluster(runtime: Runtime, arn: string, revoke: boolean): Promise<OwnershipResult> {
-  if ((await liveClaims(runtime, arn)).length === 0 || !(await describeCluster(runtime.aws, arn)))
+  if ((await readLiveClaims(runtime, arn)).length === 0 || !(await describeCluster(runtime.aws, arn)))
     return { done: [], refused: [] };
   if (revoke) {
     // It stays Lanyard's, so that running this again can finish the job. Released, it would stay for good.
-    const refused = await listUnrevoked(runtime, arn, givesAccess);
+    const refused = listUnrevoked(await readScopeRecords(runtime, arn), givesAccess);
     if (refused.length > 0) return { done: [], refused };
-    await withLease(runtime, arn, removeShared);
+    await removeShared(runtime, arn);
   }
   const released = await releaseAccess(runtime, arn, []);
-  if (released.refused.length === 0) await withLease(runtime, arn, removeOwnEntry);
+  if (released.refused.length > 0) return released;
+  const failure = await runCommandPass(runtime, arn, async (pass) => removeOwnEntry(await openActiveCluster(pass)));
+  if (failure) throw new UserError(failure.message);
   return released;
 }
 
 async function uninstallFromIam(runtime: Runtime, revoke: boolean): Promise<OwnershipResult> {
   if (!revoke) return releaseIam(runtime, []);
-  return { done: [], refused: await listUnrevoked(runtime, accountScope(runtime, runtime.account), () => true) };
+  const records = await readScopeRecords(runtime, accountScope(runtime, runtime.account));
+  return { done: [], refused: listUnrevoked(records, () => true) };
 }
 
 /** A deleted cluster has no claims left to show that a role still trusts its pods. */
 async function listRemainingTrust(runtime: Runtime, account: string): Promise<OwnershipResult> {
-  const roles = partitionOfRoles(runtime, account);
   const serves = (claim: Claim) =>
-    claimsOf<TrustRecord>([claim], TRUST_POLICY).some(({ spec }) => spec.needs.length > 0);
-  return { done: [], refused: await listUnrevoked(runtime, roles, serves) };
+    claimsOfKind<TrustRecord>([claim], TRUST_POLICY).some(({ spec }) => spec.needs.length > 0);
+  return { done: [], refused: listUnrevoked(await readScopeRecords(runtime, rolesScope(runtime, account)), serves) };
 }
 
 /** Under the deployed file's digest, whatever file the command was given: any other would start them again. */
-async function stopFunctions({ table, configDigest, configText, now }: Runtime): Promise<void> {
-  const deployed = (await table.get<DeploymentRecord>(DEPLOYMENT))?.data ?? { configDigest, configText, at: now() };
-  await table.put({ ...DEPLOYMENT, data: { ...deployed, uninstalled: true } });
+async function stopFunctions(runtime: Runtime): Promise<void> {
+  const { configDigest, configText, now } = runtime;
+  const deployed = (await readDeployment(runtime)) ?? { configDigest, configText, at: now() };
+  await saveDeployment(runtime, { ...deployed, uninstalled: true });
 }
 
 export interface Risks {
@@ -171,7 +179,7 @@ export async function uninstall(connection: Connection, revoke: boolean, progres
   if (revoke) await sweepAll(leaving, { progress, wait });
 
   const orRefused = (kind: string, key: string, work: Promise<OwnershipResult>) =>
-    work.catch((error): OwnershipResult => ({ done: [], refused: [{ kind, key, why: explain(error).message }] }));
+    work.catch((error): OwnershipResult => ({ done: [], refused: [{ kind, key, why: verdictOf(error).message }] }));
   const results: OwnershipResult[] = [];
   // In turn: clusters share roles, whose trust policies each of them rewrites.
   for (const { arn } of (await knownClusters(runtime)).filter(({ ready }) => ready)) {

@@ -1,8 +1,6 @@
 import { formatTime, principalKeyOfArn } from "@lanyard/core";
 import type { Status } from "@lanyard/core/requests";
-import type { Runtime } from "@lanyard/engine/runtime";
-import { type ClusterRecord, clusterKey } from "@lanyard/engine/state/fleet";
-import { historyOf } from "@lanyard/engine/state/history";
+import { historyOf, mergeRecords, type Runtime, readCluster, readScopeRecords } from "@lanyard/engine";
 import { type Access, listAccess, statusToAccess } from "./access.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { openClusterByName, resolveCluster } from "./resolve.ts";
@@ -15,14 +13,14 @@ const whileGranted = (status: Status) => (status.state === "granted" ? statusToA
 
 /** From the history, which knows only what Lanyard granted. Before `completeFrom`, ended grants may be missing. */
 async function listAccessAt(runtime: Runtime, scope: string, at: number) {
-  const { table, config, now } = runtime;
+  const { config, now } = runtime;
   const [history, statuses, record] = await Promise.all([
     historyOf(runtime, scope),
-    table.list<Status>(scope, "status#"),
-    table.get<ClusterRecord>(clusterKey(scope)),
+    readScopeRecords(runtime, scope, "status"),
+    readCluster(runtime, scope),
   ]);
   // The oldest entry rather than the time kept, which may have been shorter when earlier entries were written.
-  const completeFrom = history[0]?.at ?? Math.max(record?.data.seenAt ?? now(), now() - config.history.keep);
+  const completeFrom = history[0]?.at ?? Math.max(record?.seenAt ?? now(), now() - config.history.keep);
 
   const then = new Map<string, Access | undefined>();
   for (const entry of history) {
@@ -43,7 +41,7 @@ async function listAccessAt(runtime: Runtime, scope: string, at: number) {
       then.set(id, undefined);
     }
   }
-  for (const { data: status } of statuses)
+  for (const status of mergeRecords(statuses.values()).statuses)
     if (!then.has(idOf(status)) && status.since <= at) then.set(idOf(status), whileGranted(status));
 
   const notes = [

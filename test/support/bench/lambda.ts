@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { queueUrl, ROLE } from "@lanyard/cli/local/provision";
 import { QUEUES, TIMEOUTS } from "@lanyard/deployment";
-import { memoized } from "@lanyard/engine/async";
+import { memoized } from "../../../packages/engine/src/async.ts";
 import { bundleFunction } from "../../../stacks/bundle.ts";
 import { CONSUMERS } from "../../../stacks/queues.ts";
 import { ROOT } from "../manual.ts";

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { Admin } from "@lanyard/cli/local/admin";
 import { LocalBackend } from "@lanyard/cli/local/backend";
 import { loadConfig } from "@lanyard/core/config";
-import { createRuntime } from "@lanyard/engine/runtime";
+import { createRuntime } from "@lanyard/engine";
 import { readFleetStatus } from "@lanyard/operations/status";
 import { AwsError, Sandbox } from "@lanyard/sandbox";
 import { skipEncoding } from "./skip-encoding.ts";

@@ -12,8 +12,8 @@ import { json, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { STSClient } from "@aws-sdk/client-sts";
-import { clusterToken } from "@lanyard/engine/kubernetes/token";
 import { loopbackCertificate } from "@lanyard/sandbox";
+import { clusterToken } from "../../../packages/engine/src/kubernetes/token.ts";
 
 const BIN = fileURLToPath(new URL("../../../.servers/kubernetes/bin/", import.meta.url));
 const RBAC = "rbac.authorization.k8s.io";

@@ -1,4 +1,4 @@
-import { presentStatus } from "@lanyard/operations/connect";
+import { presentStatus } from "@lanyard/core/requests";
 import { explainAccess } from "@lanyard/operations/explain";
 import type { Call } from "../io.ts";
 import { presentFinding, printFindings, printRequests, shortName, showWord, VIA_NOUNS } from "../present.ts";

@@ -1,5 +1,5 @@
 import { formatTime } from "@lanyard/core";
-import { presentStatus } from "@lanyard/operations/connect";
+import { presentStatus } from "@lanyard/core/requests";
 import { grant, waitForGrant } from "@lanyard/operations/grant";
 import { type Call, EXIT } from "../io.ts";
 import { presentTagChanges, printRequests, printTagChanges, shortName, shortSource, showWord } from "../present.ts";

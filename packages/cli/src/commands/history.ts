@@ -1,5 +1,5 @@
-import { formatDuration, formatTime, UserError } from "@lanyard/core";
-import { type HistoryEntry, searchHistory, toResultEvents, unpackDocument } from "@lanyard/operations/history";
+import { formatDuration, formatTime, type HistoryEntry, UserError } from "@lanyard/core";
+import { searchHistory, toResultEvents, unpackDocument } from "@lanyard/operations/history";
 import { formatCsv } from "../csv.ts";
 import { briefDifference, describeChange } from "../diff.ts";
 import type { Call } from "../io.ts";

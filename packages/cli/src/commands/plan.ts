@@ -1,5 +1,5 @@
+import { presentStatus } from "@lanyard/core/requests";
 import { tableName } from "@lanyard/deployment";
-import { presentStatus } from "@lanyard/operations/connect";
 import { plan } from "@lanyard/operations/plan";
 import { countActions, printChanges } from "../diff.ts";
 import { type Call, EXIT } from "../io.ts";

@@ -1,4 +1,4 @@
-import { recoverClaims } from "@lanyard/operations/recover";
+import { recover } from "@lanyard/operations/recover";
 import { applyConfig } from "@lanyard/operations/sync";
 import { printChanges } from "../diff.ts";
 import { type Call, EXIT } from "../io.ts";
@@ -9,7 +9,7 @@ export default async function run({ out, connect }: Call<"recover">) {
   // Never an empty configuration by default: the sweep that follows would revoke everything.
   const connection = await connect({ needsFile: true, table: "unchecked" });
   out.progress("Reading marks");
-  const { claims, failures } = await recoverClaims(connection);
+  const { claims, failures } = await recover(connection);
   const busy = await applyConfig(connection, out.progress);
   const { changes } = connection;
 

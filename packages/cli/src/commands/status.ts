@@ -1,5 +1,5 @@
 import { formatDuration } from "@lanyard/core";
-import { presentStatus } from "@lanyard/operations/connect";
+import { presentStatus } from "@lanyard/core/requests";
 import { type FleetStatus, readStatus } from "@lanyard/operations/status";
 import type { Call } from "../io.ts";
 import { type Cell, count } from "../output.ts";

@@ -1,4 +1,4 @@
-import { presentStatus } from "@lanyard/operations/connect";
+import { presentStatus } from "@lanyard/core/requests";
 import { sync } from "@lanyard/operations/sync";
 import { countActions, printChanges } from "../diff.ts";
 import { type Call, EXIT } from "../io.ts";

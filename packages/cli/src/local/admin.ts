@@ -2,7 +2,7 @@ import { EKS } from "@aws-sdk/client-eks";
 import { IAM } from "@aws-sdk/client-iam";
 import type { Tags } from "@lanyard/core";
 import { policyOf } from "@lanyard/core/documents";
-import { tagList } from "@lanyard/engine/aws/iam";
+import { tagList } from "@lanyard/engine";
 import type { Sandbox, Who } from "@lanyard/sandbox";
 
 type AuthMode = "API" | "API_AND_CONFIG_MAP" | "CONFIG_MAP";

@@ -17,13 +17,11 @@ import {
   type Target,
   TIMEOUTS,
 } from "@lanyard/deployment";
-import type { ClientSettings } from "@lanyard/engine/aws/clients";
-import { createBackend } from "@lanyard/engine/lambda/backend";
-import { reconcileHandler } from "@lanyard/engine/lambda/reconcile";
-import { routeHandler } from "@lanyard/engine/lambda/route";
-import { tickHandler } from "@lanyard/engine/lambda/tick";
-import type { Runtime } from "@lanyard/engine/runtime";
-import { dueBy } from "@lanyard/engine/state/jobs";
+import { type ClientSettings, jobsDueBy } from "@lanyard/engine";
+import { createEnvironment } from "@lanyard/functions/environment";
+import { reconcileHandler } from "@lanyard/functions/reconcile";
+import { routeHandler } from "@lanyard/functions/route";
+import { tickHandler } from "@lanyard/functions/tick";
 import type { Message, Sandbox } from "@lanyard/sandbox";
 import type { Context, SQSEvent } from "aws-lambda";
 import {
@@ -65,9 +63,9 @@ function functionsFor(
   const { stage, account, region } = target;
   const console = { log: print, debug: print, info: print, warn: print, error: print };
   const serviceName = `lanyard-${stage}`;
-  const backendOf = (name: FunctionName) => {
+  const environmentOf = (name: FunctionName) => {
     const policy = JSON.stringify(policyOf(permissionsFor(name, target)));
-    return createBackend(name, {
+    return createEnvironment(name, {
       ...{ stage, account, region, configText, now: sandbox.clock.now },
       client: { ...sandbox.clientConfig({ role: ROLE, session: name, policy }), ...client },
       queues: { work: queueUrl(sandbox, stage, "work"), sweep: queueUrl(sandbox, stage, "sweep") },
@@ -76,12 +74,12 @@ function functionsFor(
       metrics: Object.assign(new Metrics({ namespace: METRIC_NAMESPACE, serviceName }), { console } as object),
     });
   };
-  const tick = backendOf("tick");
+  const tick = environmentOf("tick");
   return {
-    route: routeHandler(backendOf("route")),
-    reconcile: reconcileHandler(backendOf("reconcile")),
+    route: routeHandler(environmentOf("route")),
+    reconcile: reconcileHandler(environmentOf("reconcile")),
     tick: tickHandler(tick),
-    agenda: tick.runtime as Runtime,
+    agenda: tick.runtime,
   };
 }
 
@@ -169,7 +167,7 @@ export class LocalBackend {
     const end = clock.now() + duration;
     await this.drain();
     while (clock.now() < end) {
-      const jobs = this.#functions ? await dueBy(this.#functions.agenda, end).catch(() => [{ dueAt: 0 }]) : [];
+      const jobs = this.#functions ? await jobsDueBy(this.#functions.agenda, end).catch(() => [{ dueAt: 0 }]) : [];
       // A job that is overdue is waiting for a lease to run out.
       const times = jobs.map(({ dueAt }) => (dueAt > clock.now() ? dueAt : clock.now() + MINUTE));
       clock.advance(Math.min(end, clock.nextTimer ?? end, ...times) - clock.now());

@@ -23,7 +23,7 @@ export {
   statementsOf,
 } from "./iam-policy/document.ts";
 export { admits, isDenied, isEksProvider, openToAnyPod, providersIn } from "./trust/admits.ts";
-export { exportTrust, TRUST_FORMATS, trustTemplate } from "./trust/export.ts";
+export { exportTrust, trustTemplate } from "./trust/export.ts";
 export { AUDIENCE, describeNeed, issuerOf, providerArn, type TrustNeed, withoutScheme } from "./trust/need.ts";
 export { admitsMore, DEFAULT_TRUST_LIMIT, renderTrust } from "./trust/render.ts";
 export { isOwnStatement, namesCluster, needsIn, ownPart, statementsFor } from "./trust/statements.ts";

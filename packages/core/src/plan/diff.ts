@@ -9,7 +9,7 @@ export interface DiffInput<Spec> {
   observed: Map<string, Observed<Spec>>;
   /** The claims under review: those that nothing desires are ended. */
   claims: Claim<Spec>[];
-  /** Claims on desired keys that belong to subjects outside this pass. */
+  /** Claims on desired keys that belong to jobs outside this pass. */
   incumbents: Claim<Spec>[];
   markFor(key: string, desired?: Desired<Spec>): Mark;
   fighting(claim: Claim<Spec>): boolean;
@@ -34,14 +34,14 @@ export function diff<Spec>(input: DiffInput<Spec>): Step<Spec>[] {
 
   const steps: Step<Spec>[] = [];
   const winners = new Map<string, Desired<Spec>>();
-  const holds = ({ key, subject }: Desired<Spec>) => {
+  const holds = ({ key, job }: Desired<Spec>) => {
     const claim = claims.get(key);
-    return Number(claim?.subject === subject && isLive(claim));
+    return Number(claim?.job === job && isLive(claim));
   };
   for (const desired of input.desired.toSorted((a, b) => holds(b) - holds(a))) {
-    const { key, subject } = desired;
+    const { key, job } = desired;
     if (winners.has(key) || incumbents.has(key)) {
-      steps.push({ action: "leave", why: "Incumbent", key, subject, desired, observed: observedAt(key) });
+      steps.push({ action: "leave", why: "Incumbent", key, job, desired, observed: observedAt(key) });
     } else {
       winners.set(key, desired);
     }
@@ -72,8 +72,8 @@ function stepToward<Spec>(
   claim: Claim<Spec> | undefined,
   { kind, markFor, fighting }: DiffInput<Spec>,
 ): Step<Spec> {
-  const facts = { key: desired.key, subject: desired.subject, desired, observed, claim };
-  const leave = (why: Leave<Spec>["why"]): Step<Spec> => ({ ...facts, action: "leave", why });
+  const base = { key: desired.key, job: desired.job, desired, observed, claim };
+  const leave = (why: Leave<Spec>["why"]): Step<Spec> => ({ ...base, action: "leave", why });
   if (observed.state === "unknown") return leave("Unknown");
 
   const mark = markFor(desired.key, desired);
@@ -87,7 +87,7 @@ function stepToward<Spec>(
 
   if (observed.state === "absent") {
     if (desired.waiting) return leave("Waiting");
-    return backsOff ? leave("Fight") : { ...facts, action: "create", mark, drift };
+    return backsOff ? leave("Fight") : { ...base, action: "create", mark, drift };
   }
 
   if (!claim || !matches(observed.mark, mark)) {
@@ -98,18 +98,18 @@ function stepToward<Spec>(
 
   const otherPrincipal = observed.mark.principalId !== mark.principalId;
   // What the earlier principal had must not wait for its successor to be ready.
-  if (otherPrincipal && desired.waiting) return { ...facts, action: "delete", observed, claim };
+  if (otherPrincipal && desired.waiting) return { ...base, action: "delete", observed, claim };
 
   const inSync = isSame(kind, observed.spec, desired.spec);
   if (inSync && formatMark(observed.mark) === formatMark(mark)) return leave("InSync");
   if (backsOff && !otherPrincipal && !exceeds(kind, observed.spec, desired.spec)) return leave("Fight");
-  return { ...facts, action: "update", observed, mark, otherPrincipal, drift: drift && !inSync };
+  return { ...base, action: "update", observed, mark, otherPrincipal, drift: drift && !inSync };
 }
 
 function stepAway<Spec>(claim: Claim<Spec>, observed: Observed<Spec>, { kind, markFor }: DiffInput<Spec>): Step<Spec> {
-  const facts = { key: claim.key, subject: claim.subject, observed, claim };
-  if (observed.state === "unknown") return { ...facts, action: "leave", why: "Unknown" };
-  if (observed.state === "absent") return { ...facts, action: "leave", why: "Gone" };
-  if (matches(observed.mark, markFor(claim.key))) return { ...facts, action: "delete", observed };
-  return { ...facts, action: "leave", why: lostItsMark(kind, observed.spec, claim) ? "MarkMissing" : "Gone" };
+  const base = { key: claim.key, job: claim.job, observed, claim };
+  if (observed.state === "unknown") return { ...base, action: "leave", why: "Unknown" };
+  if (observed.state === "absent") return { ...base, action: "leave", why: "Gone" };
+  if (matches(observed.mark, markFor(claim.key))) return { ...base, action: "delete", observed };
+  return { ...base, action: "leave", why: lostItsMark(kind, observed.spec, claim) ? "MarkMissing" : "Gone" };
 }

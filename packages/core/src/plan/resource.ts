@@ -6,8 +6,8 @@ import type { Mark } from "./mark.ts";
 export interface Desired<Spec> {
   /** Unique within its kind and scope. */
   key: string;
-  /** Whose work it belongs to: claims, findings and retries are grouped by this. */
-  subject: string;
+  /** The job that keeps it up to date, under which its claim and findings are filed. Often a principal's key. */
+  job: string;
   spec: Spec;
   principal?: { arn: string; id?: string };
   /** The words that it serves. */
@@ -23,7 +23,7 @@ export type Observed<Spec> = Present<Spec> | { state: "absent" } | { state: "unk
 export interface Claim<Spec = unknown> {
   kind: string;
   key: string;
-  subject: string;
+  job: string;
   principal?: { arn: string; id?: string };
   /** Every word that the resource may be serving: while a write is under way, both the old and the new. */
   grants: Grant[];
@@ -35,7 +35,7 @@ export interface Claim<Spec = unknown> {
   since?: number;
   /** When drift was last repaired, newest last. */
   repairs?: number[];
-  /** Subjects that want this key, to be woken when it is free. */
+  /** Jobs that want this key, to be woken when it is free. */
   rivals?: string[];
   /** A delete has been sent, and may have worked whatever was heard of it. */
   removing?: boolean;
@@ -55,32 +55,32 @@ export interface Comparison<Spec> {
   essential?(spec: Spec): boolean;
 }
 
-interface Facts<Spec> {
+interface StepBase<Spec> {
   key: string;
-  subject: string;
+  job: string;
   desired?: Desired<Spec>;
   observed: Observed<Spec>;
   claim?: Claim<Spec>;
 }
 
-interface Making<Spec> extends Facts<Spec> {
+interface CreateOrUpdate<Spec> extends StepBase<Spec> {
   desired: Desired<Spec>;
   mark: Mark;
   /** What is wanted has not changed since it was confirmed, so someone else changed the resource. */
   drift: boolean;
 }
 
-export type Create<Spec> = Making<Spec> & { action: "create" };
-export type Update<Spec> = Making<Spec> & {
+export type Create<Spec> = CreateOrUpdate<Spec> & { action: "create" };
+export type Update<Spec> = CreateOrUpdate<Spec> & {
   action: "update";
   observed: Present<Spec>;
   /** It was made for another principal, or for an earlier one of the same name. */
   otherPrincipal: boolean;
 };
-export type Delete<Spec> = Facts<Spec> & { action: "delete"; observed: Present<Spec>; claim: Claim<Spec> };
+export type Delete<Spec> = StepBase<Spec> & { action: "delete"; observed: Present<Spec>; claim: Claim<Spec> };
 export type Write<Spec> = Create<Spec> | Update<Spec> | Delete<Spec>;
 
-export type Leave<Spec> = Facts<Spec> & {
+export type Leave<Spec> = StepBase<Spec> & {
   action: "leave";
   why:
     | "InSync"
@@ -98,3 +98,6 @@ export type Leave<Spec> = Facts<Spec> & {
 export type Step<Spec> = Write<Spec> | Leave<Spec>;
 
 export const isLive = (claim: Claim): boolean => claim.releasedAt === undefined;
+
+export const claimsOfKind = <Spec>(claims: Claim[], kind: string): Claim<Spec>[] =>
+  claims.filter((claim) => claim.kind === kind) as Claim<Spec>[];

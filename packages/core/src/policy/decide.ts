@@ -4,17 +4,18 @@ import type { Principal, WordKind } from "../model.ts";
 import { type Claim, isLive } from "../plan/resource.ts";
 import { parsePrincipalKey } from "../principal-key.ts";
 import { granted, invalid, pending, type Verdict } from "../reasons.ts";
-import { type ClusterRequests, type Request, requestedGrants } from "../requests/cluster-requests.ts";
+import type { ClusterRequests } from "../requests/cluster-requests.ts";
 import { distinctGrants, formatSource, type Grant, grantId, hasExpired, type Source } from "../requests/grant.ts";
+import { type Request, requestedGrants } from "../requests/sources.ts";
 import { readPrincipalTags } from "../requests/tags/parse.ts";
 import { formatWord } from "../requests/words.ts";
 import { applyRules, type RuleInput } from "./apply-rules.ts";
 import { type TimeLimitRecord, TimeLimits } from "./time-limits.ts";
 
-/** What IAM said of a subject. `unenrolled`: its account cannot be asked. */
+/** What IAM said of a principal. `unenrolled`: its account cannot be asked. */
 export type Lookup = Principal | "missing" | "unenrolled";
 
-/** The ruling on one word, before anything is written. */
+/** The answer to one word, before anything is written. */
 export interface Answer {
   id: string;
   source: Source;
@@ -39,11 +40,11 @@ export interface Decision {
 export interface DecisionInput {
   config: Config;
   settings: ClusterSettings | undefined;
-  asks: ClusterRequests;
-  subject: string;
+  requests: ClusterRequests;
+  principalKey: string;
   lookup: Lookup;
   claims: Claim[];
-  memory?: TimeLimitRecord;
+  timeLimits?: TimeLimitRecord;
   now: number;
 }
 
@@ -57,10 +58,11 @@ function answerFor(grant: Grant, verdict: Verdict): Answer {
   return verdict.state === "granted" ? { ...answer, grant } : answer;
 }
 
-/** Answers every word of an ask alike, unless it cannot be read. */
-export function answerAll(ask: Request, verdict: Verdict): Answer[] {
-  const { source, kind, text, value } = ask;
-  if ("words" in value) return requestedGrants(ask).map((request) => ({ ...answerFor(request, verdict), text }));
+/** Answers every word of a request alike, unless it cannot be read. */
+export function answerAll(request: Request, verdict: Verdict): Answer[] {
+  const { source, kind, text, value } = request;
+  if ("words" in value)
+    return requestedGrants(request).map((requested) => ({ ...answerFor(requested, verdict), text }));
   return [
     {
       id: formatSource(source),
@@ -79,6 +81,12 @@ export function keepGrant(decision: Decision, grant: Grant, verdict: Verdict): v
   decision.answers = [...decision.answers.filter(({ id }) => id !== kept.id), kept];
 }
 
+/** Keeps what a change of configuration would end. */
+export function holdForApproval(decision: Decision): void {
+  const held = granted("RemovalHeld", "A change of configuration ends this, and is waiting for approval.");
+  for (const grant of decision.endedByConfig) keepGrant(decision, grant, held);
+}
+
 /** What the claims say this principal holds. An earlier principal of the same name passes nothing on. */
 export function grantsHeldBy(lookup: Lookup, claims: Claim[]): Grant[] {
   if (lookup === "missing") return [];
@@ -86,20 +94,20 @@ export function grantsHeldBy(lookup: Lookup, claims: Claim[]): Grant[] {
   return distinctGrants(own.flatMap((claim) => claim.grants));
 }
 
-/** Rules on everything that is asked for one subject on one cluster. */
+/** Answers everything that is requested for one principal on one cluster. */
 export function decide(input: DecisionInput): Decision {
-  const { config, settings, asks, subject, lookup, now } = input;
-  const principal = typeof lookup === "string" ? asNamed(input) : lookup;
-  const timeLimits = new TimeLimits(input.memory, now);
-  const ruleInput = { config, settings, cluster: asks.cluster, principal, timeLimits, now };
+  const { config, settings, requests, principalKey, lookup, now } = input;
+  const principal = typeof lookup === "string" ? principalAsNamed(input) : lookup;
+  const timeLimits = new TimeLimits(input.timeLimits, now);
+  const ruleInput = { config, settings, cluster: requests.cluster, principal, timeLimits, now };
   const held = grantsHeldBy(lookup, input.claims).filter((grant) => !hasExpired(grant, now));
 
-  const own = lookup === "missing" ? [] : asks.for(principal);
-  const misnamed = asks.naming(subject).filter((ask) => !own.includes(ask));
+  const own = lookup === "missing" ? [] : requests.for(principal);
+  const misnamed = requests.naming(principalKey).filter((request) => !own.includes(request));
   const notFound = pending("PrincipalNotFound", `IAM has no ${principal.type} of this name and path.`);
   const answers = onePerWord([
-    ...misnamed.flatMap((ask) => answerAll(ask, notFound)),
-    ...own.flatMap((ask) => ruleOn(ask, held, ruleInput)),
+    ...misnamed.flatMap((request) => answerAll(request, notFound)),
+    ...own.flatMap((request) => answerRequest(request, held, ruleInput)),
   ]);
 
   const settled = new Set(
@@ -107,7 +115,7 @@ export function decide(input: DecisionInput): Decision {
   );
   const lost = held.filter((grant) => !settled.has(grantId(grant)));
   const endedByConfig =
-    lookup === "unenrolled" ? lost : lost.filter((grant) => stillAsked(grant, own, principal, asks));
+    lookup === "unenrolled" ? lost : lost.filter((grant) => isStillRequested(grant, own, principal, requests));
   return { principal, answers, endedByConfig, timeLimits };
 }
 
@@ -115,24 +123,24 @@ export function decide(input: DecisionInput): Decision {
 const sameSource = (a: Source, b: Source) =>
   a.type === b.type && (a.type === "tag" ? a.key.toLowerCase() === b.key.toLowerCase() : a.key === b.key);
 
-function ruleOn(ask: Request, held: Grant[], ruleInput: RuleInput): Answer[] {
-  const earlier = held.filter(({ source }) => sameSource(source, ask.source));
+function answerRequest(request: Request, held: Grant[], ruleInput: RuleInput): Answer[] {
+  const earlier = held.filter(({ source }) => sameSource(source, request.source));
   const keeping = (grant: Grant, verdict: Verdict): Answer[] => {
-    const ruling = applyRules({ ...grant, preapproved: false }, ruleInput);
-    return "grant" in ruling ? [answerFor(ruling.grant, verdict)] : [];
+    const result = applyRules({ ...grant, preapproved: false }, ruleInput);
+    return "grant" in result ? [answerFor(result.grant, verdict)] : [];
   };
-  if ("problem" in ask.value) {
+  if ("problem" in request.value) {
     const kept = granted("KeptWhileInvalid", "The tag cannot be read now, so it keeps what it last granted.");
-    return [...answerAll(ask, kept), ...earlier.flatMap((grant) => keeping(grant, kept))];
+    return [...answerAll(request, kept), ...earlier.flatMap((grant) => keeping(grant, kept))];
   }
-  return requestedGrants(ask).map((request) => {
-    const ruling = applyRules(request, ruleInput);
-    if ("grant" in ruling) return { ...answerFor(ruling.grant, IN_PLACE), text: ask.text };
+  return requestedGrants(request).map((requested) => {
+    const result = applyRules(requested, ruleInput);
+    if ("grant" in result) return { ...answerFor(result.grant, IN_PLACE), text: request.text };
     // Asking for more time must not cost the time already given.
     const running =
-      ruling.refusal.reason === "Cooldown" && earlier.find((grant) => grantId(grant) === grantId(request));
-    const [kept] = running ? keeping(running, granted("KeptUntilWindowEnds", ruling.refusal.message)) : [];
-    return { ...(kept ?? answerFor(request, ruling.refusal)), text: ask.text };
+      result.refusal.reason === "Cooldown" && earlier.find((grant) => grantId(grant) === grantId(requested));
+    const [kept] = running ? keeping(running, granted("KeptUntilWindowEnds", result.refusal.message)) : [];
+    return { ...(kept ?? answerFor(requested, result.refusal)), text: request.text };
   });
 }
 
@@ -147,32 +155,33 @@ function onePerWord(answers: Answer[]): Answer[] {
   return [...best.values()];
 }
 
-function stillAsked(
+function isStillRequested(
   { source, word, until }: Grant,
   own: Request[],
   principal: Principal,
-  asks: ClusterRequests,
+  requests: ClusterRequests,
 ): boolean {
-  if (source.via && !asks.means(source.via, principal)) return false;
+  if (source.via && !requests.means(source.via, principal)) return false;
   if (source.type === "file") return true;
   // A principal's tag is looked up directly, since its selector may be what no longer holds.
   const value =
     source.type === "tag"
-      ? readPrincipalTags(principal.tags).find(({ key }) => sameSource({ type: "tag", key }, source))?.asks
-      : own.find((ask) => sameSource(ask.source, source))?.value;
+      ? readPrincipalTags(principal.tags).find(({ key }) => sameSource({ type: "tag", key }, source))?.parsed
+      : own.find((request) => sameSource(request.source, source))?.value;
   if (!value) return false;
   return "problem" in value || (value.until === until && value.words.map(formatWord).includes(formatWord(word)));
 }
 
-function asNamed({ subject, asks, claims }: DecisionInput): Principal {
-  const known = parsePrincipalKey(subject);
-  if (!known) throw new Error(`${subject} is not a principal`);
+function principalAsNamed({ principalKey, requests, claims }: DecisionInput): Principal {
+  const known = parsePrincipalKey(principalKey);
+  if (!known) throw new Error(`${principalKey} is not a principal`);
   // IAM cannot settle the path, and a tag must not redirect what the file grants.
-  const sources = asks.naming(subject).map(({ source }) => source);
+  const sources = requests.naming(principalKey).map(({ source }) => source);
   const inFile = sources.filter(({ type }) => type === "file");
   const refs = (inFile.length > 0 ? inFile : sources).flatMap(({ via }) => via ?? []);
   const { name, path = "/" } = refs.find((ref) => ref.path) ?? refs[0] ?? { ...known, path: "/" };
   const claimed = refs.length === 0 ? claims.find((claim) => claim.principal)?.principal?.arn : undefined;
-  const arn = claimed ?? `arn:${partitionOf(asks.cluster.region)}:iam::${known.account}:${known.type}${path}${name}`;
+  const arn =
+    claimed ?? `arn:${partitionOf(requests.cluster.region)}:iam::${known.account}:${known.type}${path}${name}`;
   return { ...known, name, path, arn, tags: {}, groups: [] };
 }

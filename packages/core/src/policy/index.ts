@@ -7,6 +7,7 @@ export {
   decide,
   grantsHeldBy,
   grantsOf,
+  holdForApproval,
   keepGrant,
   type Lookup,
 } from "./decide.ts";

@@ -1,4 +1,4 @@
-export { ClusterRequests, type NodeRole, requestedGrants } from "./cluster-requests.ts";
+export { ClusterRequests } from "./cluster-requests.ts";
 export {
   distinctGrants,
   firstEnd,
@@ -10,7 +10,8 @@ export {
   type Source,
 } from "./grant.ts";
 export { recoveredGrants } from "./recovered.ts";
-export { type Finding, type Status, statusesWithoutCluster } from "./status.ts";
+export { type NodeRole, requestedGrants, type SourceState } from "./sources.ts";
+export { type Finding, presentStatus, type Status, statusesWithoutCluster } from "./status.ts";
 export { formatTagKey, formatTagValue } from "./tags/format.ts";
 export { isLanyardTag, readClusterTags, readPrincipalTags, type TagValue } from "./tags/parse.ts";
 export { formatSelector, parseSelector, type Selector, selects } from "./tags/selector.ts";

@@ -1,7 +1,7 @@
 import type { GrantOptions } from "../config/types.ts";
 import type { Word } from "../model.ts";
-import { type Request, requestedGrants } from "./cluster-requests.ts";
 import { firstEnd, type Grant } from "./grant.ts";
+import { type Request, requestedGrants } from "./sources.ts";
 import { formatWord } from "./words.ts";
 
 /** What a marked resource says of itself. */
@@ -17,20 +17,20 @@ const UNKNOWN = { type: "file", key: "(recovered)" } as const;
 
 const sameWord = (a: Word, b: Word) => a.kind === b.kind && formatWord(a) === formatWord(b);
 
-/** The grants of a lost claim: each word that the resource gives, traced to what asks for it now. */
-export function recoveredGrants({ words, until, options }: MarkedResource, asks: Request[]): Grant[] {
-  const requests = asks
+/** The grants of a lost claim: each word that the resource gives, traced to what requests it now. */
+export function recoveredGrants({ words, until, options }: MarkedResource, requests: Request[]): Grant[] {
+  const requested = requests
     .flatMap(requestedGrants)
-    .filter((request) => words.some((word) => sameWord(word, request.word)));
+    .filter((requested) => words.some((word) => sameWord(word, requested.word)));
   // If they do not explain the mark, one has changed since, and no word may outlast what the mark says.
-  const explained = firstEnd(requests) === until;
-  const traced = requests.map(({ preapproved, ...grant }) =>
+  const explained = firstEnd(requested) === until;
+  const traced = requested.map(({ preapproved, ...grant }) =>
     explained ? grant : { ...grant, until: firstEnd([grant, { until }]) },
   );
   const untraced = words
-    .filter((word) => !requests.some((request) => sameWord(word, request.word)))
+    .filter((word) => !requested.some((requested) => sameWord(word, requested.word)))
     .map((word): Grant => {
-      const unreadable = asks.find(({ kind, value }) => kind === word.kind && "problem" in value);
+      const unreadable = requests.find(({ kind, value }) => kind === word.kind && "problem" in value);
       return unreadable
         ? { source: unreadable.source, word, until }
         : { source: UNKNOWN, word, until, options, trust: "check" };

@@ -1,5 +1,5 @@
 import type { Cluster, Principal, WordKind } from "../model.ts";
-import { expired, invalid, pending, type Reason, type Verdict } from "../reasons.ts";
+import { expired, invalid, pending, REMEDIES, type Reason, type Verdict } from "../reasons.ts";
 import { formatTime } from "../time.ts";
 import { formatSource, hasExpired } from "./grant.ts";
 import { readPrincipalTags } from "./tags/parse.ts";
@@ -40,7 +40,7 @@ export function statusesWithoutCluster(
   since: number,
   now: number,
 ): Status[] {
-  return readPrincipalTags(principal.tags).flatMap(({ key, value, kind, target, asks }): Status[] => {
+  return readPrincipalTags(principal.tags).flatMap(({ key, value, kind, target, parsed }): Status[] => {
     const reached = target ? clusters.filter((cluster) => selects(target, principal.account, cluster)) : [];
     if (reached.some(({ ready }) => ready)) return [];
 
@@ -53,13 +53,23 @@ export function statusesWithoutCluster(
       source: formatSource({ type: "tag", key }),
       since,
     } as const;
-    if ("problem" in asks) return [{ ...base, word: value, ...invalid("UnreadableTag", asks.problem) }];
+    if ("problem" in parsed) return [{ ...base, word: value, ...invalid("UnreadableTag", parsed.problem) }];
 
     const waiting = reached[0]
       ? pending("ClusterNotReady", `${reached[0].name} is not active.`)
       : pending("ClusterNotFound", `No watched cluster matches ${written}.`);
     const verdict =
-      asks.until && hasExpired(asks, now) ? expired("Expired", `It ended at ${formatTime(asks.until)}.`) : waiting;
-    return asks.words.map((word) => ({ ...base, word: formatWord(word), until: asks.until, ...verdict }));
+      parsed.until && hasExpired(parsed, now)
+        ? expired("Expired", `It ended at ${formatTime(parsed.until)}.`)
+        : waiting;
+    return parsed.words.map((word) => ({ ...base, word: formatWord(word), until: parsed.until, ...verdict }));
   });
 }
+
+/** A status as result events and `--json` show it. */
+export const presentStatus = ({ until, since, ...status }: Status) => ({
+  ...status,
+  next: REMEDIES[status.reason],
+  until: until === undefined ? undefined : formatTime(until),
+  since: formatTime(since),
+});

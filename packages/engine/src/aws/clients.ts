@@ -2,11 +2,12 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { EKSClient } from "@aws-sdk/client-eks";
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { IAMClient } from "@aws-sdk/client-iam";
+import { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AssumeRoleCommand, STSClient, type STSClientConfig } from "@aws-sdk/client-sts";
 import type { Config } from "@lanyard/core/config";
 import { accountRoleArn } from "@lanyard/deployment";
 import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
-import { Pace } from "./pace.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
 export type ClientSettings = Pick<
   STSClientConfig,
@@ -27,7 +28,7 @@ export interface AwsOptions {
 }
 
 /** Stops a lease holder's calls once its time is up. */
-export interface Guard {
+export interface Deadline {
   signal: AbortSignal;
   check(): void;
 }
@@ -47,19 +48,19 @@ const DEFAULTS: ClientSettings = {
 export class Aws {
   readonly #options: AwsOptions;
   readonly #made: Map<unknown, Map<string, unknown>>;
-  readonly guard?: Guard;
+  readonly deadline?: Deadline;
 
   static connect = (options: AwsOptions) => new Aws(options, new Map());
 
-  private constructor(options: AwsOptions, made: Map<unknown, Map<string, unknown>>, guard?: Guard) {
+  private constructor(options: AwsOptions, made: Map<unknown, Map<string, unknown>>, deadline?: Deadline) {
     this.#options = options;
     this.#made = made;
-    this.guard = guard;
+    this.deadline = deadline;
   }
 
-  /** The same clients, refusing and aborting calls when the guard says so. */
-  guardedBy(guard: Guard): Aws {
-    return new Aws(this.#options, this.#made, guard);
+  /** The same clients, refusing and aborting calls once the deadline has passed. */
+  until(deadline: Deadline): Aws {
+    return new Aws(this.#options, this.#made, deadline);
   }
 
   get dynamodb(): DynamoDBClient {
@@ -70,17 +71,21 @@ export class Aws {
     return this.client(EventBridgeClient, this.#options.account, this.#options.region);
   }
 
+  get secretsManager(): SecretsManagerClient {
+    return this.client(SecretsManagerClient, this.#options.account, this.#options.region);
+  }
+
   iam(account: string): IAMClient {
-    return this.client(IAMClient, account, this.#options.iamRegion, this.pace("iam", { account }));
+    return this.client(IAMClient, account, this.#options.iamRegion, this.rateLimiter("iam", { account }));
   }
 
   eks({ account, region }: { account: string; region: string }): EKSClient {
-    return this.client(EKSClient, account, region, this.pace("eks", { account, region }));
+    return this.client(EKSClient, account, region, this.rateLimiter("eks", { account, region }));
   }
 
-  pace(service: "iam" | "eks", { account, region }: { account: string; region?: string }): Pace {
+  rateLimiter(service: "iam" | "eks", { account, region }: { account: string; region?: string }): RateLimiter {
     const limit = this.#options.config.limits.callsPerSecond[service];
-    return this.#once(Pace, `${service} ${account} ${region}`, () => new Pace(limit));
+    return this.#once(RateLimiter, `${service} ${account} ${region}`, () => new RateLimiter(limit));
   }
 
   /** With `role`, as that role, assumed from the account's own credentials. */
@@ -94,15 +99,15 @@ export class Aws {
     );
   }
 
-  client<T extends Client>(Service: ClientClass<T>, account: string, region: string, pace?: Pace): T {
+  client<T extends Client>(Service: ClientClass<T>, account: string, region: string, rateLimiter?: RateLimiter): T {
     const client = this.#raw(Service, account, region);
-    const { guard } = this;
+    const { deadline } = this;
     // Inheriting from the client keeps the SDK's paginators, which check its class, working.
     return Object.assign(Object.create(client), {
       async send(command: never) {
-        if (pace) await pace.turn();
-        guard?.check();
-        return client.send(command, guard && { abortSignal: guard.signal });
+        if (rateLimiter) await rateLimiter.wait();
+        deadline?.check();
+        return client.send(command, deadline && { abortSignal: deadline.signal });
       },
     });
   }

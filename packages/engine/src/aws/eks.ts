@@ -4,10 +4,10 @@ import { fromPages } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
 import type { Aws } from "./clients.ts";
 
-export interface ClusterFacts extends Cluster {
+export interface EksCluster extends Cluster {
   status: string;
   /** When it was created, which tells it from an earlier cluster of its name. */
-  born: number;
+  createdAt: number;
   authMode: string;
   issuer?: string;
   endpoint?: string;
@@ -16,7 +16,7 @@ export interface ClusterFacts extends Cluster {
   autoMode: boolean;
 }
 
-export async function describeCluster(aws: Aws, arn: string): Promise<ClusterFacts | undefined> {
+export async function describeCluster(aws: Aws, arn: string): Promise<EksCluster | undefined> {
   const place = parseClusterArn(arn);
   if (!place) throw new Error(`${arn} is not a cluster's ARN.`);
   const answer = await unlessMissing(aws.eks(place).send(new DescribeClusterCommand({ name: place.name })));
@@ -29,7 +29,7 @@ export async function describeCluster(aws: Aws, arn: string): Promise<ClusterFac
     arn,
     tags: cluster.tags ?? {},
     status: cluster.status,
-    born: cluster.createdAt.getTime(),
+    createdAt: cluster.createdAt.getTime(),
     authMode: cluster.accessConfig?.authenticationMode ?? "CONFIG_MAP",
     issuer: cluster.identity?.oidc?.issuer,
     endpoint: cluster.endpoint,
@@ -38,7 +38,7 @@ export async function describeCluster(aws: Aws, arn: string): Promise<ClusterFac
   };
 }
 
-export const isReady = ({ status }: Pick<ClusterFacts, "status">): boolean =>
+export const isReady = ({ status }: Pick<EksCluster, "status">): boolean =>
   status === "ACTIVE" || status === "UPDATING";
 
 export const listClusters = (client: EKSClient): Promise<string[]> =>

@@ -13,12 +13,12 @@ import {
 } from "@aws-sdk/client-iam";
 import { type Principal, parsePrincipalArn, parsePrincipalKey, type Tags } from "@lanyard/core";
 import { decodePolicy } from "@lanyard/core/documents";
-import { formatMark, MARK_KEY, type Mark } from "@lanyard/core/plan";
+import { formatMark, MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan";
 import type { Lookup } from "@lanyard/core/policy";
 import { isLanyardTag } from "@lanyard/core/requests";
+import { enrolledAccounts, type Home } from "../accounts.ts";
 import { fromPages } from "../async.ts";
 import { unlessMissing } from "../errors.ts";
-import { enrolledAccounts, type Runtime } from "../runtime.ts";
 import type { Aws } from "./clients.ts";
 
 export const tagsOf = (tags: Partial<Tag>[] = []): Tags =>
@@ -45,9 +45,9 @@ async function readUser(client: IAMClient, UserName: string): Promise<Principal>
 }
 
 /** Asks IAM now. */
-export async function readPrincipal(runtime: Runtime, subject: string, aws: Aws = runtime.aws): Promise<Lookup> {
-  const { account = "", type, name = "" } = parsePrincipalKey(subject) ?? {};
-  if (!enrolledAccounts(runtime).includes(account)) return "unenrolled";
+export async function readPrincipal(home: Home & { aws: Aws }, principalKey: string, aws = home.aws): Promise<Lookup> {
+  const { account = "", type, name = "" } = parsePrincipalKey(principalKey) ?? {};
+  if (!enrolledAccounts(home).includes(account)) return "unenrolled";
   const iam = aws.iam(account);
   const read =
     type === "user"
@@ -87,3 +87,5 @@ export const principalsIn = ({ roles, users }: AccountDetails): Principal[] => [
 export async function readQuotas(iam: IAMClient): Promise<Record<string, number | undefined>> {
   return (await iam.send(new GetAccountSummaryCommand())).SummaryMap ?? {};
 }
+
+export const markIn = (tags: Partial<Tag>[] | undefined): Mark | undefined => parseMark(tagsOf(tags)[MARK_KEY]);

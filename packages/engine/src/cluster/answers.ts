@@ -5,76 +5,82 @@ import { isLive } from "@lanyard/core/plan";
 import type { Answer, Decision } from "@lanyard/core/policy";
 import { formatSource, grantId, hasExpired, type Status } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
-import type { Pass } from "../pass/pass.ts";
-import { memoryKey, statusKey } from "../state/records.ts";
-import type { Site } from "./site.ts";
-import type { Want } from "./want.ts";
+import type { Pass } from "../converge/pass.ts";
+import { statusId } from "../state/items.ts";
+import type { Grantee } from "./grantee.ts";
+import type { KindContext } from "./kinds/kind.ts";
 
 const REMOVAL_PENDING = granted("RemovalPending", "It is no longer granted, and its removal is not confirmed yet.");
 const NOTHING_SEEN = { seen: {}, windows: {} };
 
 export function saveStatus(
   pass: Pass,
-  subject: string,
-  sk: string,
+  principalKey: string,
+  id: string,
   before: Status | undefined,
   next: Omit<Status, "since">,
 ) {
   const status = { ...next, since: before?.state === next.state ? before.since : pass.now };
-  pass.statuses.push(status);
+  pass.runtime.observer.onStatus?.(status);
   if (sameData(before, status)) return;
   const news = ({ state, reason, until, principal }: Status) => [state, reason, until, principal];
-  if (!before || !sameData(news(before), news(status))) pass.record({ type: "request", status, was: before?.state });
-  pass.deferred.push(() => pass.put({ sk, subject, data: status }));
+  if (!before || !sameData(news(before), news(status)))
+    pass.history.add({ type: "request", status, was: before?.state });
+  pass.records.setStatus(principalKey, id, status);
 }
 
-/** The keys of the statuses whose grants some resource may still be serving. */
-async function stillServed(pass: Pass, subject: string): Promise<Set<string>> {
-  const grants = (await pass.claims(subject)).filter(isLive).flatMap((claim) => claim.grants);
-  return new Set(grants.map((grant) => statusKey(subject, grantId(grant))));
+export function withdrawStatus({ history, records }: Pass, principalKey: string, id: string, status: Status): void {
+  history.add({ type: "withdrawn", status, by: history.actorFor(principalKey) });
+  records.setStatus(principalKey, id, undefined);
+}
+
+/** The ids of the statuses whose grants some resource may still be serving. */
+async function stillServed(pass: Pass, principalKey: string): Promise<Set<string>> {
+  const grants = (await pass.records.claimsOf(principalKey)).filter(isLive).flatMap((claim) => claim.grants);
+  return new Set(grants.map((grant) => statusId(grantId(grant))));
 }
 
 /** After an event its answers will need this, and it can be read while the access is being made. */
-export async function readAskers({ pass, reads }: Site, { answers }: Decision, subject: string): Promise<void> {
-  if (pass.actorFor(subject)) await inParallel(answers, (answer) => reads.whoAsked(subject, answer));
+export async function prefetchTagWriters({ pass, api }: KindContext, { principalKey, decision }: Grantee) {
+  if (pass.history.actorFor(principalKey))
+    await inParallel(decision.answers, (answer) => api.tagWriter(principalKey, answer));
 }
 
-/** Makes these the subject's statuses. One that was granted stays so until its removal is confirmed. */
-export async function saveAnswers(site: Site, subject: string, answers: (Answer & { principal: string })[]) {
-  const { pass, cluster } = site;
-  const { statuses } = await pass.stored(subject);
-  const served = await stillServed(pass, subject);
-  const lingers = (sk: string) => statuses.get(sk)?.state === "granted" && served.has(sk);
-  const current = new Map(answers.map((answer) => [statusKey(subject, answer.id), answer]));
+/** Makes these a job's statuses. One that was granted stays so until its removal is confirmed. */
+export async function saveAnswers(
+  { pass, cluster, api }: KindContext,
+  principalKey: string,
+  answers: (Answer & { principal: string })[],
+) {
+  const { statuses } = await pass.records.of(principalKey);
+  const served = await stillServed(pass, principalKey);
+  const lingers = (id: string) => statuses.get(id)?.state === "granted" && served.has(id);
+  const current = new Map(answers.map((answer) => [statusId(answer.id), answer]));
 
-  await inParallel(current, async ([sk, { principal, kind, word, source, text, until, verdict, grant }]) => {
-    const before = statuses.get(sk);
-    if (before && !grant && lingers(sk))
-      return saveStatus(pass, subject, sk, before, { ...before, ...REMOVAL_PENDING });
-    const mayBeNew = !before || before.until !== until || pass.actorFor(subject);
-    const requestedBy = mayBeNew ? await site.reads.whoAsked(subject, { source, text }) : undefined;
+  await inParallel(current, async ([id, { principal, kind, word, source, text, until, verdict, grant }]) => {
+    const before = statuses.get(id);
+    if (before && !grant && lingers(id))
+      return saveStatus(pass, principalKey, id, before, { ...before, ...REMOVAL_PENDING });
+    const mayBeNew = !before || before.until !== until || pass.history.actorFor(principalKey);
+    const requestedBy = mayBeNew ? await api.tagWriter(principalKey, { source, text }) : undefined;
     const status = { cluster: cluster.arn, principal, kind, word, source: formatSource(source), until, ...verdict };
     const earlier = before?.until === until ? before?.requestedBy : undefined;
-    saveStatus(pass, subject, sk, before, { ...status, requestedBy: requestedBy ?? earlier });
+    saveStatus(pass, principalKey, id, before, { ...status, requestedBy: requestedBy ?? earlier });
   });
 
-  for (const [sk, before] of statuses) {
-    if (current.has(sk)) continue;
-    if (lingers(sk)) {
-      saveStatus(pass, subject, sk, before, { ...before, ...REMOVAL_PENDING });
-    } else {
-      pass.record({ type: "withdrawn", status: before, by: pass.actorFor(subject) });
-      pass.deferred.push(() => pass.remove({ sk, subject }));
-    }
+  for (const [id, before] of statuses) {
+    if (current.has(id)) continue;
+    if (lingers(id)) saveStatus(pass, principalKey, id, before, { ...before, ...REMOVAL_PENDING });
+    else withdrawStatus(pass, principalKey, id, before);
   }
 }
 
-export async function recordAnswers(site: Site, decision: Decision, want: Want): Promise<void> {
-  const { subject, principal } = want;
-  const { statuses } = await site.pass.stored(subject);
+export async function recordAnswers(context: KindContext, grantee: Grantee): Promise<void> {
+  const { principalKey, principal, decision } = grantee;
+  const { statuses } = await context.pass.records.of(principalKey);
   const verdictOn = ({ id, verdict }: Answer): Verdict => {
-    const obstacle = want.obstacles.get(id);
-    const before = statuses.get(statusKey(subject, id));
+    const obstacle = grantee.obstacles.get(id);
+    const before = statuses.get(statusId(id));
     return !obstacle || (obstacle.unchanged && before?.state === "granted") ? verdict : obstacle.verdict;
   };
   const answers = decision.answers.map((answer) => ({
@@ -82,40 +88,40 @@ export async function recordAnswers(site: Site, decision: Decision, want: Want):
     principal: principal.arn,
     verdict: verdictOn(answer),
   }));
-  await saveAnswers(site, subject, answers);
-  await recordRenewals(site.pass, decision, subject);
+  await saveAnswers(context, principalKey, answers);
+  await recordRenewals(context.pass, decision, principalKey);
 }
 
-async function recordRenewals(pass: Pass, { timeLimits, principal }: Decision, subject: string) {
+async function recordRenewals(pass: Pass, { timeLimits, principal }: Decision, principalKey: string) {
   for (const { start, end, renewals } of timeLimits.renewed) {
-    pass.record({
+    pass.history.add({
       type: "renewal",
       principal: principal.arn,
       heldSince: start,
       until: end,
       renewals,
-      by: pass.actorFor(subject),
+      by: pass.history.actorFor(principalKey),
     });
   }
   for (const { start, end, renewals, maxDuration } of Object.values(timeLimits.memory.windows)) {
     if (end <= pass.now || end - start <= maxDuration) continue;
     const held = `from ${formatTime(start)} to ${formatTime(end)}, past the limit of ${formatDuration(maxDuration)}`;
-    pass.find(subject, principal.arn, { reason: "Renewed", message: `${renewals} renewals hold this access ${held}.` });
+    pass.findings.raise(principalKey, principal.arn, {
+      reason: "Renewed",
+      message: `${renewals} renewals hold this access ${held}.`,
+    });
   }
-  const { memory: before = NOTHING_SEEN } = await pass.stored(subject);
+  const { timeLimits: before = NOTHING_SEEN } = await pass.records.of(principalKey);
   if (sameData(before, timeLimits.memory)) return;
-  const key = { sk: memoryKey(subject), subject };
-  pass.deferred.push(() =>
-    sameData(timeLimits.memory, NOTHING_SEEN) ? pass.remove(key) : pass.put({ ...key, data: timeLimits.memory }),
-  );
+  pass.records.setTimeLimits(principalKey, sameData(timeLimits.memory, NOTHING_SEEN) ? undefined : timeLimits.memory);
 }
 
 /** For a principal that cannot be read: all that can be said is what time has ended. */
-export async function recordExpiries({ pass }: Site, subject: string): Promise<void> {
-  const served = await stillServed(pass, subject);
-  for (const [sk, before] of (await pass.stored(subject)).statuses) {
-    if (!before.until || !hasExpired(before, pass.now) || served.has(sk)) continue;
-    saveStatus(pass, subject, sk, before, {
+export async function recordExpiries(pass: Pass, principalKey: string): Promise<void> {
+  const served = await stillServed(pass, principalKey);
+  for (const [id, before] of (await pass.records.of(principalKey)).statuses) {
+    if (!before.until || !hasExpired(before, pass.now) || served.has(id)) continue;
+    saveStatus(pass, principalKey, id, before, {
       ...before,
       ...expired("Expired", `It ended at ${formatTime(before.until)}.`),
     });

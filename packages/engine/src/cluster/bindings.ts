@@ -6,78 +6,82 @@ import {
   type BindingSpec,
   bindingFor,
   bindingKey,
-  type Claim,
+  claimsOfKind,
   type Desired,
   isLive,
   shortName,
 } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
-import { converge } from "../pass/converge.ts";
-import { retryAfter } from "../pass/outcome.ts";
-import { claimsOf } from "../state/records.ts";
+import { converge } from "../converge/converge.ts";
+import { readLiveClaims } from "../state/items.ts";
+import type { ClusterApi } from "./api.ts";
+import type { ClusterContext } from "./context.ts";
+import type { Grantee } from "./grantee.ts";
+import { BINDINGS } from "./kinds/binding.ts";
 import { rowIsTaken } from "./shadowing.ts";
-import type { Site } from "./site.ts";
-import type { Want } from "./want.ts";
-
-/** The job that prunes them, and the subject of their claims. */
-export const BINDINGS = "binding";
 
 /** If the namespace cannot be read, neither can the binding, and that says why. */
-const takesBindings = ({ reads }: Site, namespace: string) =>
-  reads.namespace(namespace).then(
+const takesBindings = (api: ClusterApi, namespace: string) =>
+  api.namespace(namespace).then(
     (found) => found !== undefined && !found.metadata.deletionTimestamp,
     () => true,
   );
 
 /** Makes the bindings that these rows need. It never prunes: that takes a view of every row. */
-export async function bindLevels(site: Site, wants: Want[], rows: Desired<unknown>[]): Promise<void> {
-  const { pass, enforce } = site;
+export async function bindLevels(
+  context: ClusterContext,
+  grantees: Grantee[],
+  rows: Desired<unknown>[],
+): Promise<void> {
+  const {
+    pass,
+    cluster: { enforce },
+  } = context;
   const specFor = (word: LevelWord) => bindingFor(word, shortName(pass.runtime.deployment));
-  const bySubject = new Map(wants.map((want) => [want.subject, want]));
+  const byJob = new Map(grantees.map((grantee) => [grantee.principalKey, grantee]));
   // A binding for a row that will not be written would be made by one sweep and pruned by the next.
   const writable = await inParallel(rows, async (row) => {
-    const want = bySubject.get(row.subject);
-    return want && (await rowIsTaken(site, want)) ? [] : [row];
+    const grantee = byJob.get(row.job);
+    return grantee && (await rowIsTaken(context, grantee)) ? [] : [row];
   });
   const uses = writable
     .flat()
-    .flatMap(({ subject, grants = [] }) =>
-      grants.flatMap((grant) => ("level" in grant.word ? { subject, grant, spec: specFor(grant.word) } : [])),
+    .flatMap(({ job, grants = [] }) =>
+      grants.flatMap((grant) => ("level" in grant.word ? { job, grant, spec: specFor(grant.word) } : [])),
     );
   const distinct = new Map(uses.map((use) => [bindingKey(use.spec), use]));
-  const desired = await inParallel(distinct, async ([key, { subject, spec }]): Promise<Desired<BindingSpec>> => {
-    const exists = !spec.namespace || (await takesBindings(site, spec.namespace));
+  const desired = await inParallel(distinct, async ([key, { job, spec }]): Promise<Desired<BindingSpec>> => {
+    const exists = !spec.namespace || (await takesBindings(context.api, spec.namespace));
     const waiting = exists ? undefined : pending("NamespaceMissing", `The namespace ${spec.namespace} does not exist.`);
-    return { key, subject, spec, grants: [], waiting };
+    return { key, job, spec, grants: [], waiting };
   });
 
-  const outcomes = await converge(pass, site.kinds.binding, { desired, claims: [], enforce });
+  const outcomes = await converge(pass, context.kinds.binding, { desired, claims: [], enforce });
   const byKey = new Map(outcomes.map((outcome) => [outcome.step.key, outcome]));
-  for (const { subject, grant, spec } of uses) {
+  for (const { job, grant, spec } of uses) {
     const { verdict, unchanged } = byKey.get(bindingKey(spec)) ?? {};
     if (!verdict) continue;
-    bySubject.get(subject)?.block([grant], verdict, unchanged);
-    if (enforce) retryAfter(pass, subject, verdict);
+    byJob.get(job)?.block([grant], verdict, unchanged);
+    if (enforce) pass.requeue.retryAfter(job, verdict);
   }
 }
 
 /** Removes those whose group no row has, ours or anyone's. */
-export async function pruneBindings(site: Site): Promise<void> {
-  const { pass } = site;
-  pass.cover(BINDINGS);
-  const claims = claimsOf<BindingSpec>(await pass.claims(BINDINGS), BINDINGS);
+export async function pruneBindings({ pass, cluster, api, kinds }: ClusterContext): Promise<void> {
+  pass.findings.reset(BINDINGS);
+  const claims = claimsOfKind<BindingSpec>(await pass.records.claimsOf(BINDINGS), BINDINGS);
   // A slow writer may have put a released one back. On entries, Lanyard may no longer be allowed to look.
-  const mayExist = site.backend === "aws-auth" ? claims.length > 0 : claims.some(isLive);
-  if (!mayExist || !site.enforce || !site.hasKubernetes) return;
-  const auth = await site.reads.awsAuth().then(
+  const mayExist = cluster.backend === "aws-auth" ? claims.length > 0 : claims.some(isLive);
+  if (!mayExist || !cluster.enforce || !cluster.hasKubernetes) return;
+  const auth = await api.awsAuth().then(
     (document) => document.auth,
     () => undefined,
   );
-  if (!auth || AUTH_KEYS.some((key) => isUnreadable(auth[key]))) return pass.retry(BINDINGS);
+  if (!auth || AUTH_KEYS.some((key) => isUnreadable(auth[key]))) return pass.requeue.retry(BINDINGS);
 
-  const claimed = (await pass.runtime.table.list<Claim<Row>>(pass.scope, "claim#row#")).map(({ data }) => data);
-  const rows = [...readableRows(auth), ...claimed.filter(isLive).map(({ spec }) => spec)];
+  const claimed = await readLiveClaims<Row>(pass.runtime, pass.scope, kinds.row.name);
+  const rows = [...readableRows(auth), ...claimed.map(({ spec }) => spec)];
   const inUse = new Set(rows.flatMap(({ groups }) => groups.map((group) => `Group/${group}`)));
   const unused = claims.filter(({ spec }) => !spec.subjects.some((subject) => inUse.has(subject)));
-  await converge(pass, site.kinds.binding, { desired: [], claims: unused, enforce: true });
+  await converge(pass, kinds.binding, { desired: [], claims: unused, enforce: true });
 }

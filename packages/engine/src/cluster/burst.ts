@@ -1,8 +1,8 @@
 /** Every row shares aws-auth, and each write is reloaded by the cluster, so a burst of grants is gathered first. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Pass } from "../pass/pass.ts";
-import { type ClusterRecord, clusterKey } from "../state/fleet.ts";
+import type { Pass } from "../converge/pass.ts";
+import { readCluster } from "../state/fleet.ts";
 import type { Job } from "../state/jobs.ts";
 import type { Lease } from "../state/lease.ts";
 
@@ -28,7 +28,7 @@ export async function pausedForBurst({ runtime, scope, lease, now }: Pass, jobs:
     pauses < MOST_PAUSES &&
     jobs.length < batch &&
     areArriving(jobs, now) &&
-    (await runtime.table.get<ClusterRecord>(clusterKey(scope)))?.data.backend === "aws-auth";
+    (await readCluster(runtime, scope))?.backend === "aws-auth";
   pausesOf.set(lease, worthIt ? pauses + 1 : 0);
   if (worthIt) await sleep(PAUSE);
   return worthIt;

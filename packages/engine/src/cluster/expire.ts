@@ -1,41 +1,28 @@
-import { associationFor, type Claim, entryFor, isLive, rowFor } from "@lanyard/core/plan";
+import { type Claim, claimsOfKind, isLive, isNodeGrant } from "@lanyard/core/plan";
 import { type Grant, hasExpired } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
-import { converge } from "../pass/converge.ts";
-import type { Kind } from "../pass/kind.ts";
-import { claimsOf } from "../state/records.ts";
+import { converge } from "../converge/converge.ts";
+import type { ClusterContext } from "./context.ts";
+import { listKinds } from "./kinds/list.ts";
 import { nodesUse } from "./nodes.ts";
-import type { Site } from "./site.ts";
 
 /** Takes away what has expired, going by the claims alone. It makes nothing. */
-export async function endExpired(site: Site, subjects: string[]): Promise<void> {
-  const { pass, kinds } = site;
-  const found = await inParallel(subjects, async (subject) => {
-    const ending = (await pass.claims(subject)).filter(
-      (claim) => isLive(claim) && claim.grants.some((grant) => hasExpired(grant, pass.now)),
-    );
-    const mapsNodes = ({ grants }: Claim) => grants.some(({ word }) => word.kind === "node");
-    const inUse = ending.some(mapsNodes) && (await nodesUse(site, subject));
-    return ending.filter((claim) => !(inUse && mapsNodes(claim)));
+export async function removeExpired({ pass, cluster, api, kinds }: ClusterContext, principalKeys: string[]) {
+  const isOver = (grant: Grant) => hasExpired(grant, pass.now);
+  const mapsNodes = ({ grants }: Claim) => grants.some(isNodeGrant);
+  const ending = await inParallel(principalKeys, async (key) => {
+    const claims = (await pass.records.claimsOf(key)).filter((claim) => isLive(claim) && claim.grants.some(isOver));
+    const isInUse = claims.some(mapsNodes) && (await nodesUse({ cluster, api }, key));
+    return claims.filter((claim) => !(isInUse && mapsNodes(claim)));
   });
 
-  async function narrow<Spec>(kind: Kind<Spec>, specFor?: (principalArn: string, grants: Grant[], was: Spec) => Spec) {
-    const claims = claimsOf<Spec>(found.flat(), kind.name);
-    const desired = claims.flatMap(({ key, subject, principal, spec, grants: all }) => {
-      const grants = all.filter((grant) => !hasExpired(grant, pass.now));
-      return grants.length > 0
-        ? { key, subject, principal, grants, spec: specFor?.(principal?.arn ?? key, grants, spec) ?? spec }
-        : [];
+  for (const kind of listKinds(kinds)) {
+    const claims = claimsOfKind(ending.flat(), kind.name);
+    const desired = claims.flatMap(({ key, job, principal, spec, grants: all }) => {
+      const grants = all.filter((grant) => !isOver(grant));
+      if (grants.length === 0) return [];
+      return { key, job, principal, grants, spec: kind.narrow?.(principal?.arn ?? key, grants, spec) ?? spec };
     });
-    await converge(pass, kind, { desired, claims, enforce: (step) => step.action !== "create" });
+    if (claims.length > 0) await converge(pass, kind, { desired, claims, enforce: (step) => step.action !== "create" });
   }
-  await narrow(kinds.entry, entryFor);
-  await narrow(kinds.row, rowFor);
-  // A session policy stays: it only narrows, and the trust statement depends on it.
-  await narrow(kinds.association, (role, grants, was) => ({
-    ...was,
-    targetRole: associationFor(role, { grants }).targetRole,
-  }));
-  await narrow(kinds.serviceAccount);
-  await narrow(kinds.trust);
 }

@@ -1,97 +1,92 @@
-import { digest, sameData } from "@lanyard/core";
+import { digest, UserError } from "@lanyard/core";
 import { matchedTagKeys, type PinChange, pinTags } from "@lanyard/core/policy";
-import { type ClusterFacts, describeCluster, isReady } from "../aws/eks.ts";
-import { isApproved } from "../pass/approval.ts";
-import { commitAhead } from "../pass/commit.ts";
-import type { Pass } from "../pass/pass.ts";
-import { type ClusterRecord, clusterKey } from "../state/fleet.ts";
-import { CLUSTER, Site } from "./site.ts";
-import { clearRemains, REMAINS, tearDown } from "./teardown.ts";
+import { describeCluster, type EksCluster, isReady } from "../aws/eks.ts";
+import type { Pass } from "../converge/pass.ts";
+import { isApproved } from "../state/approvals.ts";
+import { type ClusterRecord, readCluster } from "../state/fleet.ts";
+import { CLUSTER, type Job } from "../state/jobs.ts";
+import { LEFTOVERS } from "../state/leftovers.ts";
+import { clusterApi } from "./api.ts";
+import { type ClusterContext, createContext, updateRecord } from "./context.ts";
+import { withSettings } from "./managed-cluster.ts";
+import { admitSelf, connectKubernetes } from "./own-access.ts";
+import { removeLeftoverResources, tearDown } from "./teardown.ts";
 
-/** The subject of findings about pinned tags. */
+/** What findings about pinned tags are filed under. */
 const PINS = "pins";
 
-export interface Opened {
-  site: Site;
-  /** As the table has it. */
-  stored?: ClusterRecord;
-}
-
-export async function saveRecord({ site, stored }: Opened, changes: Partial<ClusterRecord> = {}): Promise<void> {
-  site.record = { ...site.record, ...changes };
-  if (sameData(stored, site.record)) return;
-  await commitAhead(site.pass);
-  await site.pass.put({ ...clusterKey(site.cluster.arn), data: site.record });
-}
-
-async function standingChanges(pass: Pass, { born, arn }: ClusterFacts, changes: PinChange[]): Promise<PinChange[]> {
-  pass.cover(PINS);
-  const standing: PinChange[] = [];
-  for (const change of changes) {
-    const { key, pinned, live } = change;
-    const approval = digest("pin", born, change);
-    if (await isApproved(pass, approval)) continue;
-    const message = `The tag ${key} was "${pinned}" and is now ${live === undefined ? "gone" : `"${live}"`}. The old value still decides.`;
-    pass.find(PINS, `${arn} ${key}`, { reason: "PinnedTagChanged", message, approval });
-    standing.push(change);
-  }
-  return standing;
-}
-
-async function siteOf(pass: Pass, facts: ClusterFacts, stored: ClusterRecord | undefined): Promise<Site> {
-  const keys = matchedTagKeys(pass.runtime.config);
-  const { changes } = pinTags(facts.tags, stored?.pins ?? {}, keys);
-  const mayHaveFindings = changes.length > 0 || stored?.pinsDiffer;
-  const standing = mayHaveFindings ? await standingChanges(pass, facts, changes) : [];
-  const { pins } = pinTags(facts.tags, Object.fromEntries(standing.map(({ key, pinned }) => [key, pinned])), keys);
-
-  const { arn, account, region, name, born, status, authMode, issuer } = facts;
-  const tags = { ...facts.tags, ...pins };
-  const site = new Site(
-    pass,
-    { ...facts, tags },
-    {
-      ...{ nodes: [], holding: false, seenAt: pass.now, mode: "unmanaged", backend: "entries" },
-      ...stored,
-      ...{ arn, account, region, name, born, status, authMode, issuer, tags, pins },
-      pinsDiffer: standing.length > 0,
-      ready: isReady(facts),
-    },
-  );
-  site.record = { ...site.record, mode: site.settings?.mode ?? "unmanaged", backend: site.backend };
-  return site;
-}
-
 /**
- * Reads the cluster, and clears away an earlier one of its name. There is a site only if it can be worked on;
+ * Reads the cluster, and clears away an earlier one of its name. There is a context only if it can be worked on;
  * otherwise `wait` says whether the jobs in hand should come back.
  */
-export async function openSite(pass: Pass): Promise<Opened | { wait: boolean }> {
-  const [facts, item] = await Promise.all([
-    describeCluster(pass.aws, pass.scope),
-    pass.runtime.table.get<ClusterRecord>(clusterKey(pass.scope)),
-  ]);
-  if (pass.isFor(REMAINS)) await clearRemains(pass);
-  const outlived = item && item.data.born !== facts?.born;
-  if (outlived && !(await tearDown(pass, item.data, { remade: facts !== undefined }))) return { wait: true };
-  pass.ended = !facts;
-  if (!facts) return { wait: false };
+export async function openCluster(pass: Pass, jobs: Job[] = []): Promise<ClusterContext | { wait: boolean }> {
+  const { runtime, scope, lease } = pass;
+  const [live, recorded] = await Promise.all([describeCluster(pass.aws, scope), readCluster(runtime, scope)]);
+  if (jobs.some(({ name }) => name === LEFTOVERS)) await removeLeftoverResources(pass);
+  const isOutlived = recorded && recorded.createdAt !== live?.createdAt;
+  if (isOutlived && !(await tearDown(pass, recorded, { remade: live !== undefined }))) return { wait: true };
+  if (lease) lease.scopeIsGone = !live;
+  if (!live) return { wait: false };
   // Nothing that was recorded of the earlier cluster counts, even in a plan that could not clear it.
-  if (outlived && pass.dry) pass.preload([]);
+  if (isOutlived && pass.dry) pass.records.preload(new Map());
 
-  const stored = outlived ? undefined : item?.data;
-  const opened = { site: await siteOf(pass, facts, stored), stored };
-  if (isReady(facts)) return opened;
+  const context = await contextFor(pass, live, isOutlived ? undefined : recorded);
+  if (isReady(live)) return context;
 
-  await saveRecord(opened);
-  if (facts.status === "FAILED") {
-    pass.cover(CLUSTER);
-    pass.find(CLUSTER, facts.arn, {
-      reason: "ClusterFailed",
-      message: "The cluster's status is FAILED, so nothing is made for it.",
-    });
+  await updateRecord(context);
+  if (live.status === "FAILED") {
+    const message = "The cluster's status is FAILED, so nothing is made for it.";
+    pass.findings.reset(CLUSTER);
+    pass.findings.raise(CLUSTER, live.arn, { reason: "ClusterFailed", message });
   } else {
-    pass.retry(CLUSTER, "settling");
+    pass.requeue.retry(CLUSTER, "settling");
   }
-  return { wait: stored?.fingerprint !== undefined };
+  return { wait: context.stored?.fingerprint !== undefined };
+}
+
+/** For commands, which cannot wait. */
+export async function openActiveCluster(pass: Pass): Promise<ClusterContext> {
+  const context = await openCluster(pass);
+  if ("wait" in context) throw new UserError(`${pass.scope} does not exist, or is not active.`);
+  return context;
+}
+
+async function contextFor(pass: Pass, live: EksCluster, stored: ClusterRecord | undefined): Promise<ClusterContext> {
+  const keys = matchedTagKeys(pass.runtime.config);
+  const { changes } = pinTags(live.tags, stored?.pins ?? {}, keys);
+  const unapproved = changes.length > 0 || stored?.pinsDiffer ? await reportUnapproved(pass, live, changes) : [];
+  const { pins } = pinTags(live.tags, Object.fromEntries(unapproved.map(({ key, pinned }) => [key, pinned])), keys);
+
+  const cluster = withSettings(pass.runtime, { ...live, tags: { ...live.tags, ...pins } });
+  const { arn, account, region, name, createdAt, status, authMode, issuer, tags, backend } = cluster;
+  const record: ClusterRecord = {
+    ...{ nodes: [], holding: false, seenAt: pass.now, ...stored },
+    ...{ arn, account, region, name, createdAt, status, authMode, issuer, tags, backend, pins },
+    mode: cluster.settings?.mode ?? "unmanaged",
+    pinsDiffer: unapproved.length > 0,
+    ready: isReady(live),
+  };
+  const kube = connectKubernetes(pass, cluster, (caller, unmapped) => admitSelf(context, caller, unmapped));
+  const context: ClusterContext = createContext({
+    pass,
+    cluster,
+    api: clusterApi(pass, cluster, kube),
+    record,
+    stored,
+  });
+  return context;
+}
+
+async function reportUnapproved({ runtime, findings }: Pass, { createdAt, arn }: EksCluster, changes: PinChange[]) {
+  findings.reset(PINS);
+  const unapproved: PinChange[] = [];
+  for (const change of changes) {
+    const { key, pinned, live } = change;
+    const approval = digest("pin", createdAt, change);
+    if (await isApproved(runtime, arn, approval)) continue;
+    const message = `The tag ${key} was "${pinned}" and is now ${live === undefined ? "gone" : `"${live}"`}. The old value still decides.`;
+    findings.raise(PINS, `${arn} ${key}`, { reason: "PinnedTagChanged", message, approval });
+    unapproved.push(change);
+  }
+  return unapproved;
 }

@@ -1,84 +1,63 @@
-import { MINUTE, type Verdict } from "@lanyard/core";
-import type { Claim, TrustRequest } from "@lanyard/core/plan";
-import { inParallel } from "../async.ts";
-import { type ProviderSpec, providerKind } from "../kinds/provider.ts";
-import { trustKind } from "../kinds/trust.ts";
-import { commit } from "../pass/commit.ts";
-import { converge } from "../pass/converge.ts";
-import { Pass } from "../pass/pass.ts";
-import { type ClusterRecord, clusterKey, sweptKey } from "../state/fleet.ts";
-import type { Job } from "../state/jobs.ts";
-import { claimsOf, recordsIn } from "../state/records.ts";
+import { MINUTE } from "@lanyard/core";
+import { type Claim, claimsOfKind } from "@lanyard/core/plan";
+import { commit } from "../converge/commit.ts";
+import { converge } from "../converge/converge.ts";
+import type { Outcome } from "../converge/outcome.ts";
+import { createPass, type Pass } from "../converge/pass.ts";
+import { type ClusterRecord, forgetCluster } from "../state/fleet.ts";
+import { mergeRecords, readScopeRecords } from "../state/items.ts";
+import { LEFTOVERS, readLeftovers, removeLeftovers, saveLeftovers } from "../state/leftovers.ts";
+import { kindsOutsideCluster, listKinds } from "./kinds/list.ts";
 
-/** The job that looks again for a deleted cluster's providers, and the prefix of the notes that say which. */
-export const REMAINS = "remains";
-/** Longer than IAM takes to show a provider that was made just before its cluster went. */
+/** Longer than IAM takes to show a resource that was made just before its cluster went. */
 const SECOND_LOOK = 5 * MINUTE;
 
-interface Remains {
-  born: number;
-  claims: Claim<ProviderSpec>[];
-}
-
-/** For the cluster that was born then, which may no longer be the one of that name. */
-function passFor({ runtime, scope, lease }: Pass, born: number): Pass {
-  const pass = new Pass(runtime, scope, lease);
-  pass.born = born;
-  return pass;
-}
-
-const removeProviders = (pass: Pass, claims: Claim<ProviderSpec>[]) =>
-  converge(pass, providerKind(pass, { clusterLives: false }), { desired: [], claims, enforce: true });
-
-/** A provider that we may not delete is reported as an orphan. */
-const worthRetrying = ({ verdict }: { verdict?: Verdict }) =>
+/** One that we may not delete is reported as an orphan. */
+const isWorthRetrying = ({ verdict }: Outcome<unknown>) =>
   verdict?.reason === "CallFailed" || verdict?.reason === "Throttled";
 
-/** Removes what a deleted cluster left outside itself, then its state. False while a removal is worth trying again. */
-export async function tearDown(parent: Pass, { born }: ClusterRecord, { remade }: { remade: boolean }) {
-  const { runtime, scope } = parent;
-  const pass = passFor(parent, born);
-  const { claims, statuses } = recordsIn(await runtime.table.list(scope));
-  const needs = claimsOf<TrustRequest>(claims, "trust");
-  const trust = await converge(pass, trustKind(pass), { desired: [], claims: needs, enforce: true });
-  const providers = await removeProviders(pass, claimsOf(claims, "provider"));
-  parent.planned.push(...pass.planned);
-  if (pass.dry) return true;
-
-  const unseen = providers.flatMap(({ step }) => (step.observed.state !== "present" && step.claim) || []);
-  if (unseen.length > 0) {
-    await pass.put({ sk: `${REMAINS}#${born}`, data: { born, claims: unseen } satisfies Remains });
-    pass.wake({ name: REMAINS, at: pass.now + SECOND_LOOK });
+/** In a pass of its own, for the cluster that was created then, which may no longer be the one of that name. */
+async function removeOutside({ runtime, scope, lease }: Pass, clusterCreatedAt: number, claims: Claim[]) {
+  const pass = { ...createPass(runtime, scope, lease), clusterCreatedAt };
+  const [outcomes, unseen]: [Outcome<unknown>[], Claim[]] = [[], []];
+  for (const kind of listKinds(kindsOutsideCluster(pass)).reverse()) {
+    const removed = await converge(pass, kind, { desired: [], claims: claimsOfKind(claims, kind.name), enforce: true });
+    outcomes.push(...removed);
+    // Another scope finishes what was delegated to it.
+    if (!kind.delegated)
+      unseen.push(...removed.flatMap(({ step }) => (step.observed.state !== "present" && step.claim) || []));
   }
-  // The roles' scopes finish their own part.
-  const finished = ![...trust, ...providers].some(worthRetrying);
-  if (finished) {
-    for (const status of statuses.values()) pass.record({ type: "withdrawn", status });
-    pass.record({ type: "cluster", state: "deleted" });
-  }
-  await commit(pass);
-  if (!finished) return false;
-
-  await inParallel(await runtime.table.list(scope), async (item) => {
-    const { sk, dueAt } = item as typeof item & Partial<Job>;
-    const stays =
-      sk === "lease" || /^(job#)?(outbox|remains)/.test(sk) || (dueAt !== undefined && (remade || dueAt <= pass.now));
-    if (!stays) await pass.remove(item);
-  });
-  await pass.remove(sweptKey(scope));
-  await pass.remove(clusterKey(scope));
-  return true;
+  return { pass, unseen, finished: !outcomes.some(isWorthRetrying) };
 }
 
-/** Removes the providers that IAM did not show when their cluster was torn down. */
-export async function clearRemains(parent: Pass): Promise<void> {
-  for (const item of await parent.runtime.table.list<Remains>(parent.scope, `${REMAINS}#`)) {
-    const pass = passFor(parent, item.data.born);
+/** Removes what a deleted cluster left outside itself, then its records. False while a removal is worth trying again. */
+export async function tearDown(parent: Pass, { createdAt }: ClusterRecord, { remade }: { remade: boolean }) {
+  const { runtime, scope } = parent;
+  const { claims, statuses } = mergeRecords((await readScopeRecords(runtime, scope)).values());
+  const { pass, unseen, finished } = await removeOutside(parent, createdAt, claims);
+  if (pass.dry) return true;
+
+  if (unseen.length > 0) {
+    await saveLeftovers(pass.records, createdAt, unseen);
+    pass.requeue.add({ name: LEFTOVERS, at: pass.now + SECOND_LOOK });
+  }
+  if (finished) {
+    for (const status of statuses) pass.history.add({ type: "withdrawn", status });
+    pass.history.add({ type: "cluster", state: "deleted" });
+  }
+  await commit(pass);
+  if (finished) await forgetCluster(runtime, pass.records, scope, (dueAt) => remade || dueAt <= pass.now);
+  return finished;
+}
+
+/** Removes what IAM did not show when its cluster was torn down. */
+export async function removeLeftoverResources(parent: Pass): Promise<void> {
+  for (const { createdAt, claims } of await readLeftovers(parent.runtime, parent.scope)) {
     // As live claims, since a failed read of a tombstone is not tried again.
-    const claims = item.data.claims.map(({ releasedAt, ...claim }) => claim);
-    const outcomes = await removeProviders(pass, claims);
+    const live = claims.map(({ releasedAt, ...claim }) => claim);
+    const { pass, finished } = await removeOutside(parent, createdAt, live);
     await commit(pass);
-    if (outcomes.some(worthRetrying)) parent.retry(REMAINS);
-    else await pass.remove(item);
+    if (finished) await removeLeftovers(pass.records, createdAt);
+    else parent.requeue.retry(LEFTOVERS);
   }
 }

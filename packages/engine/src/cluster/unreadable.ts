@@ -2,27 +2,28 @@
 
 import { isFailure, type Verdict } from "@lanyard/core";
 import { isLive } from "@lanyard/core/plan";
-import type { Decision } from "@lanyard/core/policy";
 import { formatSource } from "@lanyard/core/requests";
-import { retryAfter } from "../pass/outcome.ts";
-import { statusKey } from "../state/records.ts";
-import { recordExpiries, saveStatus } from "./answers.ts";
-import type { Site } from "./site.ts";
+import { statusId } from "../state/items.ts";
+import { recordExpiries, saveStatus, withdrawStatus } from "./answers.ts";
+import type { ClusterContext } from "./context.ts";
+import { decideOn, requestsOn } from "./sources.ts";
 
-/** `named` rules on the requests that name it, as if it were missing. */
-export async function reportUnreadable(site: Site, subject: string, named: Decision, problem: Verdict): Promise<void> {
-  const { pass, cluster, asks } = site;
-  const { findings, statuses, claims } = await pass.stored(subject);
-  await pass.keepFindings(subject, ...[...findings.values()].map(({ reason }) => reason));
-  pass.find(subject, subject, problem);
-  retryAfter(pass, subject, problem);
-  await recordExpiries(site, subject);
+export async function reportUnreadable(context: ClusterContext, principalKey: string, problem: Verdict): Promise<void> {
+  const { pass, cluster, record } = context;
+  const held = await pass.records.of(principalKey);
+  const { findings, statuses, claims } = held;
+  await pass.findings.keep(principalKey, ...findings.map(({ reason }) => reason));
+  pass.findings.raise(principalKey, principalKey, problem);
+  pass.requeue.retryAfter(principalKey, problem);
+  await recordExpiries(pass, principalKey);
 
-  const answers = new Map(named.answers.map((answer) => [statusKey(subject, answer.id), answer]));
-  for (const [sk, { kind, word, source, until, verdict }] of answers) {
-    if (statuses.has(sk)) continue;
+  // Only the requests that name it can be answered.
+  const named = decideOn(context, principalKey, "missing", held);
+  const answers = new Map(named.answers.map((answer) => [statusId(answer.id), answer]));
+  for (const [id, { kind, word, source, until, verdict }] of answers) {
+    if (statuses.has(id)) continue;
     const request = { cluster: cluster.arn, principal: named.principal.arn, kind, word, source: formatSource(source) };
-    saveStatus(pass, subject, sk, undefined, {
+    saveStatus(pass, principalKey, id, undefined, {
       ...request,
       until,
       ...(verdict.state === "invalid" ? verdict : problem),
@@ -31,11 +32,10 @@ export async function reportUnreadable(site: Site, subject: string, named: Decis
 
   // Such an answer goes with its request. Whether its own tags or its groups still ask cannot be known.
   if (claims.some(isLive)) return;
-  const collective = asks.collective.map(({ source }) => formatSource(source));
-  for (const [sk, status] of statuses) {
-    const mayStand = answers.has(sk) || status.source.startsWith("tag ") || collective.includes(status.source);
+  const forGroups = requestsOn(pass.runtime, record).forGroups.map(({ source }) => formatSource(source));
+  for (const [id, status] of statuses) {
+    const mayStand = answers.has(id) || status.source.startsWith("tag ") || forGroups.includes(status.source);
     if (mayStand || !(isFailure(status.reason) || status.state === "invalid")) continue;
-    pass.record({ type: "withdrawn", status, by: pass.actorFor(subject) });
-    pass.deferred.push(() => pass.remove({ sk, subject }));
+    withdrawStatus(pass, principalKey, id, status);
   }
 }

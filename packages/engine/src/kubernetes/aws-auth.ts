@@ -37,7 +37,7 @@ const fits = ({ data, metadata }: ConfigMap) =>
   sizeOf(data) <= (1024 - 16) * 1024 && sizeOf(metadata.annotations) <= (256 - 16) * 1024;
 
 /** The aws-auth ConfigMap as it was read. Rows cannot hold a mark, so one annotation has a line for each of ours. */
-export class AuthDocument {
+export class AwsAuthDocument {
   readonly object: ConfigMap;
   readonly auth: AwsAuth;
   readonly marks: Map<string, Mark>;

@@ -4,11 +4,11 @@ import type { IncomingMessage } from "node:http";
 import { type RequestOptions, request } from "node:https";
 import { text } from "node:stream/consumers";
 import { pending } from "@lanyard/core";
-import type { Guard } from "../aws/clients.ts";
-import type { ClusterFacts } from "../aws/eks.ts";
-import { Blocked, messageOf, Overtaken } from "../errors.ts";
+import type { Deadline } from "../aws/clients.ts";
+import type { EksCluster } from "../aws/eks.ts";
+import { Blocked, messageOf, WriteConflict } from "../errors.ts";
 
-export interface KubeObject {
+export interface KubernetesObject {
   apiVersion?: string;
   kind?: string;
   metadata: {
@@ -23,14 +23,14 @@ export interface KubeObject {
   };
 }
 
-export interface ConfigMap extends KubeObject {
+export interface ConfigMap extends KubernetesObject {
   data?: Record<string, string>;
 }
 
-export interface KubeOptions {
-  cluster: ClusterFacts;
+export interface ClientOptions {
+  cluster: EksCluster;
   token(): Promise<string>;
-  guard?: Guard;
+  deadline?: Deadline;
   /** Called when the cluster does not know or allow us. It throws why, or returns to have the call made again. */
   refused(status: number, message: string, retried: boolean): Promise<void>;
 }
@@ -40,6 +40,19 @@ const PAGE_SIZE = "500";
 
 export const corePath = (resource: string, namespace?: string, name?: string): string =>
   ["/api/v1", namespace && `namespaces/${namespace}`, resource, name].filter(Boolean).join("/");
+
+export const keyOfObject = ({ metadata: { namespace, name } }: KubernetesObject): string =>
+  namespace ? `${namespace}/${name}` : name;
+
+export function splitObjectKey(key: string): { namespace?: string; name: string } {
+  const [name = "", namespace] = key.split("/").reverse();
+  return { namespace, name };
+}
+
+export function serviceAccountPath(key: string): string {
+  const { namespace, name } = splitObjectKey(key);
+  return corePath("serviceaccounts", namespace, name);
+}
 
 function exchange(url: string, options: RequestOptions, payload?: string): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
@@ -55,21 +68,21 @@ function exchange(url: string, options: RequestOptions, payload?: string): Promi
   });
 }
 
-export class Kube {
-  readonly #options: KubeOptions;
+export class KubernetesClient {
+  readonly #options: ClientOptions;
   /** Once it is known, so that a dead endpoint costs a pass one timeout and not one for each call. */
   #unreachable?: Blocked;
 
-  constructor(options: KubeOptions) {
+  constructor(options: ClientOptions) {
     this.#options = options;
   }
 
   /** `undefined` when it does not exist. */
-  get<T extends KubeObject>(path: string): Promise<T | undefined> {
+  get<T extends KubernetesObject>(path: string): Promise<T | undefined> {
     return this.#call("GET", path);
   }
 
-  async list<T extends KubeObject>(path: string, selectors: Record<string, string> = {}): Promise<T[]> {
+  async list<T extends KubernetesObject>(path: string, selectors: Record<string, string> = {}): Promise<T[]> {
     const items: T[] = [];
     let next: string | undefined;
     do {
@@ -91,17 +104,17 @@ export class Kube {
   }
 
   /** Replaces an object that was read, provided that it has not changed since, and creates any other. */
-  async save<T extends KubeObject>(path: string, object: T): Promise<T> {
+  async save<T extends KubernetesObject>(path: string, object: T): Promise<T> {
     const { resourceVersion, namespace } = object.metadata;
     const saved = resourceVersion
       ? await this.#call<T>("PUT", path, object)
       : await this.#call<T>("POST", path.slice(0, path.lastIndexOf("/")), object);
     if (saved) return saved;
-    if (resourceVersion) throw new Overtaken();
+    if (resourceVersion) throw new WriteConflict();
     throw new Blocked(pending("NamespaceMissing", `The namespace ${namespace} does not exist.`));
   }
 
-  async delete(path: string, { metadata: { uid, resourceVersion } }: KubeObject): Promise<void> {
+  async delete(path: string, { metadata: { uid, resourceVersion } }: KubernetesObject): Promise<void> {
     await this.#call("DELETE", path, {
       apiVersion: "v1",
       kind: "DeleteOptions",
@@ -114,7 +127,7 @@ export class Kube {
     if (status < 300) return answer as T;
     // A proxy's 404 says nothing about the object.
     if (status === 404 && answer.kind === "Status") return undefined;
-    if (status === 409) throw new Overtaken();
+    if (status === 409) throw new WriteConflict();
     const message = `Kubernetes answered ${status} to ${method} ${path}: ${answer.message ?? "no reason given"}`;
     if (status !== 401 && status !== 403)
       throw new Blocked(pending(status === 429 ? "Throttled" : "CallFailed", message));
@@ -124,7 +137,7 @@ export class Kube {
 
   async #send(method: string, path: string, body?: object) {
     if (this.#unreachable) throw this.#unreachable;
-    const { cluster, token, guard } = this.#options;
+    const { cluster, token, deadline } = this.#options;
     const payload = body && JSON.stringify(body);
     const headers = {
       authorization: `Bearer ${await token()}`,
@@ -134,16 +147,16 @@ export class Kube {
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
     };
     const ca = Buffer.from(cluster.certificateAuthority ?? "", "base64").toString();
-    guard?.check();
+    deadline?.check();
     try {
-      const options = { method, headers, ca, timeout: TIMEOUT, signal: guard?.signal };
+      const options = { method, headers, ca, timeout: TIMEOUT, signal: deadline?.signal };
       const response = await exchange(`${cluster.endpoint}${path}`, options, payload);
       const [status, content] = [response.statusCode ?? 500, await text(response)];
       const isJson = status < 300 || response.headers["content-type"]?.includes("json");
       const answer: { kind?: string; message?: string } = isJson ? JSON.parse(content) : {};
       return { status, answer };
     } catch (error) {
-      guard?.check();
+      deadline?.check();
       // A parser's message would quote the body, which may be a secret.
       const cause = error instanceof SyntaxError ? "its answer is not JSON" : messageOf(error);
       this.#unreachable = new Blocked(

@@ -1,13 +1,14 @@
 /** What is known of the fleet as a whole: its clusters, its accounts and the deployed configuration. */
 
 import type { Cluster, Tags } from "@lanyard/core";
-import type { NodeRole } from "@lanyard/core/requests";
-import type { Runtime } from "../runtime.ts";
-import type { Key } from "./table.ts";
+import type { SourceState } from "@lanyard/core/requests";
+import { inParallel } from "../async.ts";
+import type { Records } from "./records.ts";
+import type { Item, Key, Store } from "./table.ts";
 
 /** Its `tags` are the ones in force: the live ones, with the pins on top. */
-export interface ClusterRecord extends Cluster {
-  born: number;
+export interface ClusterRecord extends Cluster, SourceState {
+  createdAt: number;
   status: string;
   ready: boolean;
   pins: Tags;
@@ -19,8 +20,7 @@ export interface ClusterRecord extends Cluster {
   issuer?: string;
   /** The ARN of its OIDC provider, when there is one. */
   provider?: string;
-  nodes: NodeRole[];
-  /** Of the configuration and tags under which its requests were last reviewed. */
+  /** Of the configuration and tags under which its requests were last gone through. */
   fingerprint?: string;
   /** Removals are waiting for `lanyard approve`. */
   holding: boolean;
@@ -39,18 +39,52 @@ export interface DeploymentRecord {
 
 const FLEET = "fleet";
 
-export const clusterKey = (arn: string): Key => ({ pk: FLEET, sk: `cluster#${arn}` });
-/** When a cluster's or an account's sweep last finished. */
-export const sweptKey = (scope: string): Key => ({ pk: FLEET, sk: `swept#${scope}` });
-export const DEPLOYMENT: Key = { pk: FLEET, sk: "deployment" };
-/** The same record, of the last `lanyard sync`, for a table that has no deployment. */
-export const LAST_SYNC: Key = { pk: FLEET, sk: "sync" };
+const clusterKey = (arn: string): Key => ({ pk: FLEET, sk: `cluster#${arn}` });
+const sweptKey = (scope: string): Key => ({ pk: FLEET, sk: `swept#${scope}` });
 
-export async function knownClusters({ table }: Runtime): Promise<ClusterRecord[]> {
-  return (await table.list<ClusterRecord>(FLEET, "cluster#")).map(({ data }) => data);
+/** As format 1 stores it. */
+type ClusterItem = Omit<ClusterRecord, "createdAt"> & { born: number };
+const clusterOf = ({ data: { born, ...rest } }: Item<ClusterItem>): ClusterRecord => ({ ...rest, createdAt: born });
+
+export async function readCluster({ table }: Store, arn: string): Promise<ClusterRecord | undefined> {
+  const item = await table.get<ClusterItem>(clusterKey(arn));
+  return item && clusterOf(item);
 }
 
-export async function sweepTimes({ table }: Runtime): Promise<Map<string, number>> {
+/** All of them, or those named. */
+export async function knownClusters({ table }: Store, arns?: string[]): Promise<ClusterRecord[]> {
+  const items = arns ? table.getMany<ClusterItem>(arns.map(clusterKey)) : table.list<ClusterItem>(FLEET, "cluster#");
+  return (await items).map(clusterOf);
+}
+
+export const saveCluster = (records: Records, { createdAt, ...rest }: ClusterRecord): Promise<void> =>
+  records.put({ ...clusterKey(rest.arn), data: { ...rest, born: createdAt } });
+
+/** Deletes a cluster's records. Its lease stays, with its unsent events, its leftovers and the jobs named. */
+export async function forgetCluster(store: Store, records: Records, arn: string, keepsJob: (dueAt: number) => boolean) {
+  await inParallel(await store.table.list(arn), async (item: Item & { dueAt?: number }) => {
+    const stays =
+      /^(lease$|(job#)?(outbox|remains))/.test(item.sk) || (item.dueAt !== undefined && keepsJob(item.dueAt));
+    if (!stays) await records.remove(item);
+  });
+  await records.remove(sweptKey(arn));
+  await records.remove(clusterKey(arn));
+}
+
+/** When each cluster's and account's last finished sweep began. */
+export async function sweepTimes({ table }: Store): Promise<Map<string, number>> {
   const items = await table.list<number>(FLEET, "swept#");
   return new Map(items.map(({ sk, data }) => [sk.slice("swept#".length), data]));
 }
+
+export const saveSweepTime = (records: Records, scope: string, at: number): Promise<void> =>
+  records.put({ ...sweptKey(scope), data: at });
+
+/** `sync` is the same record of the last `lanyard sync`, for a table that has no deployment. */
+type Writer = "deployment" | "sync";
+
+export const readDeployment = async ({ table }: Store, sk: Writer = "deployment") =>
+  (await table.get<DeploymentRecord>({ pk: FLEET, sk }))?.data;
+
+export const saveDeployment = ({ table }: Store, data: DeploymentRecord, sk: Writer = "deployment") =>
+  table.put({ pk: FLEET, sk, data });

@@ -1,38 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
-import type { State } from "@lanyard/core";
-import type { Finding, Status } from "@lanyard/core/requests";
-import type { Runtime } from "../runtime.ts";
-import { type Item, ttlAt } from "./table.ts";
+import type { HistoryEntry, HistoryEvent } from "@lanyard/core";
+import { type Item, type Store, ttlAt } from "./table.ts";
 
-export interface Change {
-  action: "create" | "update" | "delete" | "release";
-  kind: string;
-  key: string;
-  principal?: string;
-  before?: unknown;
-  after?: unknown;
-  /** It undoes a change made by hand. */
-  drift: boolean;
-  /** Who made the call that led to it, when an event said so. */
-  by?: string;
-}
-
-export type Happening =
-  | { type: "request"; status: Status; was?: State }
-  /** The word is no longer asked for, and whatever it had is gone. */
-  | { type: "withdrawn"; status: Status; by?: string }
-  | { type: "change"; change: Change }
-  | { type: "renewal"; principal: string; heldSince: number; until: number; renewals: number; by?: string }
-  | { type: "finding"; finding: Finding }
-  | { type: "cluster"; state: "ready" | "deleted" }
-  | { type: "approval"; finding: Finding; by: string }
-  /** A shared document as it was before a write, gzipped and in base64. Never published. */
-  | { type: "document"; kind: string; key: string; gzip: string };
-
-export type HistoryEntry = Happening & { scope: string; at: number };
-
-export const documentBefore = (kind: string, key: string, content: unknown): Happening => ({
+export const documentBefore = (kind: string, key: string, content: unknown): HistoryEvent => ({
   type: "document",
   kind,
   key,
@@ -46,7 +17,7 @@ let sequence = 0;
 
 const HISTORIES = "histories";
 
-export function appendHistory({ table, config }: Runtime, entries: HistoryEntry[]): Promise<void> {
+export function appendHistory({ table, config }: Store, entries: HistoryEntry[]): Promise<void> {
   const items = entries.map((entry) => ({
     pk: historyPartition(entry.scope),
     // The sequence keeps the order of entries made in one millisecond.
@@ -55,14 +26,14 @@ export function appendHistory({ table, config }: Runtime, entries: HistoryEntry[
     data: entry,
   }));
   // A deleted cluster has no record left by which its history could be found.
-  const signposts = items.flatMap(({ ttl, data }) =>
+  const deletions = items.flatMap(({ ttl, data }) =>
     data.type === "cluster" && data.state === "deleted" ? { pk: HISTORIES, sk: data.scope, ttl, data: data.scope } : [],
   );
-  return table.append([...items, ...signposts]);
+  return table.append([...items, ...deletions]);
 }
 
 /** Oldest first. DynamoDB keeps expired items readable for days, so the time kept is applied here too. */
-export async function historyOf({ table, config, now }: Runtime, scope: string, since = 0): Promise<HistoryEntry[]> {
+export async function historyOf({ table, config, now }: Store, scope: string, since = 0): Promise<HistoryEntry[]> {
   const from = new Date(Math.max(since, now() - config.history.keep)).toISOString();
   const items = await table.query<Item<HistoryEntry>>({
     text: "#pk = :pk AND #sk >= :from",
@@ -72,6 +43,6 @@ export async function historyOf({ table, config, now }: Runtime, scope: string, 
 }
 
 /** Those whose history is still kept. */
-export async function deletedClusters({ table }: Runtime): Promise<string[]> {
+export async function deletedClusters({ table }: Store): Promise<string[]> {
   return (await table.list<string>(HISTORIES)).map(({ data }) => data);
 }

@@ -1,14 +1,32 @@
 import { inParallel } from "../async.ts";
-import type { Lane, Runtime } from "../runtime.ts";
+import type { Store } from "./table.ts";
 
-/** The job that looks at everything in a scope. Most others are named after a subject. */
+// Most jobs are named by a principal's key. These are the others.
+
+/** Everything in a scope. */
 export const SWEEP = "sweep";
+/** What belongs to a cluster as a whole. */
+export const CLUSTER = "cluster";
+/** A role's trust policy. */
+export const TRUST = "trust";
+/** The `iam` section. */
+export const DECLARED = "declared";
+/** Result events that EventBridge did not take at first. */
+export const OUTBOX = "outbox";
+
+/** `work` carries what events and expiries ask for; `sweep` carries what may wait. */
+export type Lane = "work" | "sweep";
+
+export interface Queue {
+  /** Says that a scope has work due. Losing the message only delays the work until the next tick. */
+  notify(scope: string, lane: Lane): Promise<void>;
+}
 
 /** How long IAM is given to become consistent before a second look. */
 export const SETTLE_TIME = 30_000;
 
 /** A note that part of a scope needs looking at. It says where to look, never what to do. */
-export interface Hint {
+export interface NewJob {
   scope: string;
   name: string;
   /** Default: now. */
@@ -18,21 +36,21 @@ export interface Hint {
   revokes?: boolean;
   /** Who made the call behind it. */
   actor?: string;
-  /** ARNs that the job could not find by itself. */
-  also?: string[];
+  /** Tag keys and groups that the principal may have lost, by which its old clusters are found. */
+  tagsAndGroups?: string[];
 }
 
-/** Hints for the same thing merge into one job, which stays in the table until a pass has dealt with it. */
+/** New jobs of one name merge into one, which stays in the table until a pass has dealt with it. */
 export interface Job {
-  pk: string;
+  scope: string;
   name: string;
   dueAt: number;
   lane: Lane;
-  /** Grows with each hint, so that one which arrives during a pass is not crossed off by it. */
+  /** Grows with each merge, so that work which arrives during a pass is not crossed off by it. */
   generation: number;
   revokes?: boolean;
   actor?: string;
-  also?: Set<string>;
+  tagsAndGroups?: string[];
   attempts?: number;
   /** It is waiting for something that takes seconds. */
   settling?: boolean;
@@ -40,10 +58,13 @@ export interface Job {
   resume?: { after: string; generation: number };
 }
 
-export type Next = Pick<Job, "dueAt" | "lane" | "revokes" | "attempts" | "settling">;
+export type NextRun = Pick<Job, "dueAt" | "lane" | "revokes" | "attempts" | "settling">;
 
 const keyOf = (scope: string, name: string) => ({ pk: scope, sk: `job#${name}` });
 const AGENDA = "due";
+
+type JobItem = Omit<Job, "scope"> & { pk: string; also?: Set<string> };
+const jobOf = ({ pk, also = new Set(), ...job }: JobItem): Job => ({ ...job, scope: pk, tagsAndGroups: [...also] });
 
 function assignments(fields: Record<string, unknown>) {
   const set = Object.entries(fields).filter(([, value]) => value !== undefined);
@@ -53,57 +74,61 @@ function assignments(fields: Record<string, unknown>) {
   };
 }
 
-/** Records hints without telling anyone. With `onlyIfAbsent`, a job that exists is left alone. */
-export async function schedule({ table, now }: Runtime, hints: Hint[], onlyIfAbsent = false): Promise<void> {
+/** Saves them without telling anyone. With `onlyIfAbsent`, a job that exists is left alone. */
+export async function saveJobs({ table, now }: Store, jobs: NewJob[], onlyIfAbsent = false): Promise<void> {
   // One time for them all: jobs that fall due one after another are taken for a burst.
   const time = now();
-  await inParallel(hints, async ({ scope, name, at = time, lane = "work", revokes, actor, also = [] }) => {
-    const { text, values } = assignments({
-      name,
-      agenda: AGENDA,
-      dueAt: at,
-      lane,
-      revokes: revokes || undefined,
-      actor,
-    });
-    const change = {
-      text: `${text} ADD #generation :one${also.length > 0 ? ", #also :also" : ""}`,
-      values: { ...values, ":one": 1, ...(also.length > 0 && { ":also": new Set(also) }) },
-    };
-    await table.update(keyOf(scope, name), change, onlyIfAbsent ? { text: "attribute_not_exists(#pk)" } : undefined);
-  });
+  await inParallel(
+    jobs,
+    async ({ scope, name, at = time, lane = "work", revokes, actor, tagsAndGroups: also = [] }) => {
+      const { text, values } = assignments({
+        name,
+        agenda: AGENDA,
+        dueAt: at,
+        lane,
+        revokes: revokes || undefined,
+        actor,
+      });
+      const change = {
+        text: `${text} ADD #generation :one${also.length > 0 ? ", #also :also" : ""}`,
+        values: { ...values, ":one": 1, ...(also.length > 0 && { ":also": new Set(also) }) },
+      };
+      await table.update(keyOf(scope, name), change, onlyIfAbsent ? { text: "attribute_not_exists(#pk)" } : undefined);
+    },
+  );
 }
 
 /** Tells each scope once that it has work, in the faster lane if any of that work asks for it. */
-export async function notifyOf(runtime: Runtime, hints: Pick<Hint, "scope" | "lane" | "at">[]): Promise<void> {
+export async function notifyScopes(store: Store & Queue, jobs: Pick<NewJob, "scope" | "lane" | "at">[]): Promise<void> {
   const lanes = new Map<string, Lane>();
-  for (const { scope, lane = "work", at = 0 } of hints) {
-    if (at <= runtime.now() && lanes.get(scope) !== "work") lanes.set(scope, lane);
+  for (const { scope, lane = "work", at = 0 } of jobs) {
+    if (at <= store.now() && lanes.get(scope) !== "work") lanes.set(scope, lane);
   }
-  await inParallel(lanes, ([scope, lane]) => runtime.notify(scope, lane));
+  await inParallel(lanes, ([scope, lane]) => store.notify(scope, lane));
 }
 
-export async function wake(runtime: Runtime, hints: Hint[]): Promise<void> {
-  await schedule(runtime, hints);
-  await notifyOf(runtime, hints);
+export async function enqueue(store: Store & Queue, jobs: NewJob[]): Promise<void> {
+  await saveJobs(store, jobs);
+  await notifyScopes(store, jobs);
 }
 
 /** One scope's due jobs: revocations, then events, then the rest, each oldest first. */
-export async function dueIn({ table, now }: Runtime, scope: string): Promise<Job[]> {
-  const jobs = await table.query<Job>(
+export async function dueJobsIn({ table, now }: Store, scope: string): Promise<Job[]> {
+  const jobs = await table.query<JobItem>(
     { text: "#pk = :pk AND begins_with(#sk, :job)", values: { ":pk": scope, ":job": "job#" } },
     { filter: { text: "#dueAt <= :now", values: { ":now": now() } } },
   );
   const rank = ({ revokes, lane }: Job) => (revokes ? 0 : lane === "work" ? 1 : 2);
-  return jobs.sort((a, b) => rank(a) - rank(b) || a.dueAt - b.dueAt);
+  return jobs.map(jobOf).sort((a, b) => rank(a) - rank(b) || a.dueAt - b.dueAt);
 }
 
 /** Every scope's jobs up to a time. The index may lag, which only delays them. */
-export function dueBy({ table }: Runtime, time: number): Promise<Job[]> {
-  return table.query(
+export async function jobsDueBy({ table }: Store, time: number): Promise<Job[]> {
+  const jobs = await table.query<JobItem>(
     { text: "#agenda = :agenda AND #dueAt <= :time", values: { ":agenda": AGENDA, ":time": time } },
     { index: "due" },
   );
+  return jobs.map(jobOf);
 }
 
 const notRetaken = (epoch: number) => ({
@@ -111,9 +136,9 @@ const notRetaken = (epoch: number) => ({
   values: { ":fence": epoch },
 });
 
-/** Crosses a job off, or moves it to its next time. If a hint came meanwhile it stays due. */
-export async function finishJob({ table }: Runtime, job: Job, epoch: number, next?: Next): Promise<void> {
-  const key = keyOf(job.pk, job.name);
+/** Crosses a job off, or moves it to its next time. If more work was merged into it meanwhile, it stays due. */
+export async function finishJob({ table }: Store, job: Job, epoch: number, next?: NextRun): Promise<void> {
+  const key = keyOf(job.scope, job.name);
   const generation = job.resume?.generation ?? job.generation;
   const unchanged = { text: "#generation = :seen", values: { ":seen": generation } };
   let finished: unknown;
@@ -139,8 +164,8 @@ export async function finishJob({ table }: Runtime, job: Job, epoch: number, nex
   }
 }
 
-export async function saveProgress({ table }: Runtime, job: Job, epoch: number): Promise<void> {
+export async function saveProgress({ table }: Store, job: Job, epoch: number): Promise<void> {
   const { text, values } = notRetaken(epoch);
   const change = assignments({ resume: job.resume, lane: "sweep", fence: epoch });
-  await table.update(keyOf(job.pk, job.name), change, { text: `attribute_exists(#pk) AND ${text}`, values });
+  await table.update(keyOf(job.scope, job.name), change, { text: `attribute_exists(#pk) AND ${text}`, values });
 }

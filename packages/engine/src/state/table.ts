@@ -11,6 +11,7 @@ import {
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
+import type { Home } from "../accounts.ts";
 import { chunksOf, fromPages, inParallel } from "../async.ts";
 import { isNamed } from "../errors.ts";
 
@@ -24,6 +25,7 @@ export interface Key {
 /** `data` is stored as JSON. Only what indexes, conditions and expiry need is an attribute of its own. */
 export interface Item<Data = unknown> extends Key {
   data: Data;
+  /** What the index of this name groups by: mostly a job. */
   subject?: string;
   /** In seconds, as DynamoDB wants it. */
   ttl?: number;
@@ -194,4 +196,17 @@ export class Table {
       }
     });
   }
+}
+
+/** For commands that only read: with no table, Lanyard owns nothing yet. */
+export class EmptyTable extends Table {
+  override get = async () => undefined;
+  override getMany = async () => [];
+  override query = async () => [];
+}
+
+/** What the functions in this folder need. Nothing outside it knows the table's keys. */
+export interface Store extends Home {
+  table: Table;
+  now(): number;
 }

@@ -14,11 +14,11 @@ export interface PrincipalTag {
   /** These two are absent when the key cannot be read. */
   kind?: WordKind;
   target?: Selector;
-  asks: TagValue;
+  parsed: TagValue;
 }
 
 export interface ClusterTags {
-  grants: { key: string; value: string; principal: PrincipalRef; asks: TagValue }[];
+  grants: { key: string; value: string; principal: PrincipalRef; parsed: TagValue }[];
   oidc: boolean;
   /** `lanyard/oidc` is there, and is neither true nor false. */
   oidcUnreadable?: true;
@@ -67,8 +67,8 @@ export function readPrincipalTags(tags: Tags): PrincipalTag[] {
       if (!target) throw new Mistyped(`The key names no cluster. Write it as lanyard/${known}/prod.`);
       return { kind: known, target: parseSelector(target) };
     });
-    if ("problem" in address) return { key, value, asks: address };
-    return { key, value, ...address, asks: orProblem(() => parseTagValue(address.kind, value)) };
+    if ("problem" in address) return { key, value, parsed: address };
+    return { key, value, ...address, parsed: orProblem(() => parseTagValue(address.kind, value)) };
   });
 }
 
@@ -88,8 +88,8 @@ export function readClusterTags(tags: Tags): ClusterTags {
           read.invalid.push({ key, value, ...choice });
         }
       } else {
-        const asks = orProblem(() => parseTagValue("access", value));
-        read.grants.push({ key, value, principal: parsePrincipalRef(target), asks });
+        const parsed = orProblem(() => parseTagValue("access", value));
+        read.grants.push({ key, value, principal: parsePrincipalRef(target), parsed });
       }
     });
     if (failure) read.invalid.push({ key, value, ...failure });

@@ -1,0 +1,73 @@
+import { type IAMClient, paginateListInstanceProfiles, paginateListRoles, type Tag } from "@aws-sdk/client-iam";
+import { principalKeyOf } from "@lanyard/core";
+import { fromPages, memoized } from "../../async.ts";
+import { type AccountDetails, markIn } from "../../aws/iam.ts";
+import { markFor, type Pass } from "../../converge/pass.ts";
+import { accountOfScope } from "../../scopes.ts";
+import { creationsIn } from "../../state/declared.ts";
+
+const byName = <T>(items: T[], nameOf: (item: T) => string | undefined) =>
+  new Map(items.map((item) => [nameOf(item)?.toLowerCase() ?? "", item]));
+
+export const nameInArn = (arn = ""): string => arn.slice(arn.lastIndexOf("/") + 1);
+
+type Unlisted = { Tags?: Tag[]; Description?: string };
+
+/** One account's IAM as the lists gave it, by name in lower case. Nothing here costs a call for each resource. */
+export class AccountIam {
+  readonly pass: Pass;
+  readonly account: string;
+  readonly iam: IAMClient;
+  readonly creations;
+  readonly roles;
+  readonly users;
+  readonly groups;
+  readonly policies;
+  /** The keys of the roles and users that a write was tried on: one that fails may still have done part. */
+  readonly touched = new Set<string>();
+
+  constructor(pass: Pass, details: AccountDetails) {
+    this.pass = pass;
+    this.account = accountOfScope(pass.scope);
+    this.iam = pass.aws.iam(this.account);
+    this.creations = creationsIn(pass.records);
+    this.roles = byName(details.roles, (role) => role.RoleName);
+    this.users = byName(details.users, (user) => user.UserName);
+    this.groups = byName(details.groups, (group) => group.GroupName);
+    this.policies = byName(details.policies, ({ Arn }) => nameInArn(Arn));
+  }
+
+  touch(type: "role" | "user", name: string): void {
+    this.touched.add(principalKeyOf({ account: this.account, type, name }));
+  }
+
+  /** The stack may change nothing else, and `lanyard sync` keeps to the same. */
+  isUnderPath(path = "/"): boolean {
+    const { iam } = this.pass.runtime.config;
+    return iam ? path.startsWith(iam.path) : path !== "/";
+  }
+
+  /** Only this list has a role's description and session duration. */
+  readonly roleSettings = memoized(async () => {
+    const pages = paginateListRoles({ client: this.iam, pageSize: 1000 }, {});
+    return byName(await fromPages(pages, (page) => page.Roles), (role) => role.RoleName);
+  });
+
+  readonly profiles = memoized(async () => {
+    const pages = paginateListInstanceProfiles({ client: this.iam, pageSize: 1000 }, {});
+    return byName(await fromPages(pages, (page) => page.InstanceProfiles), (profile) => profile.InstanceProfileName);
+  });
+
+  /** What the lists leave out. It takes no call when the id is the one that was noted. */
+  async unlisted(kind: string, key: string, id: string | undefined, read: () => Promise<Unlisted | undefined>) {
+    const own = markFor(this.pass, kind, key);
+    const noted = await this.creations.read(kind, key);
+    if (id && id === noted?.id) return { mark: own, description: noted.description };
+    const { Tags, Description: description } = (await read()) ?? {};
+    const mark = markIn(Tags);
+    if (id && mark?.claim === own.claim && mark.deployment === own.deployment) {
+      await this.creations.save(kind, key, { id, description });
+    }
+    return { mark, description };
+  }
+}

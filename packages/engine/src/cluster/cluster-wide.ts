@@ -1,0 +1,106 @@
+/** What belongs to the cluster as a whole, rather than to one principal. */
+
+import { UpdateClusterConfigCommand } from "@aws-sdk/client-eks";
+import { digest, sameData } from "@lanyard/core";
+import { describeUnreadable, isUnreadable } from "@lanyard/core/documents";
+import { type Claim, claimsOfKind } from "@lanyard/core/plan";
+import { matchesCluster } from "@lanyard/core/policy";
+import { credentialsIn, secretName } from "../aws/secrets.ts";
+import { applyChange } from "../converge/apply.ts";
+import { converge } from "../converge/converge.ts";
+import { verdictOf } from "../errors.ts";
+import type { ClusterRecord } from "../state/fleet.ts";
+import { mergeRecords, readScopeRecords, type ScopeRecords } from "../state/items.ts";
+import { CLUSTER, SWEEP } from "../state/jobs.ts";
+import { queueChangedPrincipals } from "./changed-requests.ts";
+import { type ClusterContext, updateRecord } from "./context.ts";
+import { type AddonSpec, AGENT } from "./kinds/addon.ts";
+import type { KindContext } from "./kinds/kind.ts";
+import type { SecretSpec } from "./kinds/secret.ts";
+import { reconcileOidc, requeueIrsa } from "./oidc.ts";
+import { reconcileOwnEntry } from "./own-access.ts";
+import { readSources } from "./sources.ts";
+
+/** When it changes, so may the answer to any request. */
+export const fingerprintOf = ({ pass, cluster }: KindContext): string =>
+  digest(pass.runtime.configDigest, cluster.createdAt, cluster.tags, cluster.authMode);
+
+/** Gives the cluster's records, as they were read. */
+export async function reconcileClusterWide(context: ClusterContext): Promise<ScopeRecords> {
+  const { pass, stored } = context;
+  pass.findings.reset(CLUSTER);
+  // Nothing is ever written for a cluster that has no record, or its deletion would go unnoticed.
+  if (!stored) await updateRecord(context, { ready: false });
+  const records: ScopeRecords = stored ? await readScopeRecords(pass.runtime, pass.scope) : new Map();
+  const { claims, statuses } = mergeRecords(records.values());
+
+  await upgradeAuthMode(context);
+  await reconcileOwnEntry(context);
+  await reportUnreadableAwsAuth(context);
+  const provider = await reconcileOidc(context, claims, statuses);
+  requeueIrsa(context, statuses, provider);
+  await reconcileAgent(context, claims);
+  await reconcileSecrets(context, claims);
+  context.record = { ...context.record, provider };
+  await readSources(context);
+
+  const fingerprint = fingerprintOf(context);
+  const holding = await queueChangedPrincipals(context, records, fingerprint);
+  const modes = ({ authMode, backend, mode }: ClusterRecord) => [authMode, backend, mode];
+  if (!stored?.fingerprint) pass.history.add({ type: "cluster", state: "ready" });
+  else if (!sameData(modes(stored), modes(context.record))) pass.requeue.add({ name: SWEEP, lane: "sweep" });
+  await updateRecord(context, { ready: true, fingerprint, holding });
+  return records;
+}
+
+async function upgradeAuthMode({ pass, cluster, api }: KindContext) {
+  const { name, authMode: before, enforce: enforced } = cluster;
+  if (!cluster.settings?.upgradeAuthMode || cluster.hasEntries) return;
+  if (enforced && !pass.dry) {
+    pass.requeue.retry(CLUSTER, "settling");
+    if (cluster.status !== "ACTIVE") return;
+  }
+  const after = "API_AND_CONFIG_MAP";
+  const change = { action: "update", kind: "auth-mode", key: name, before, after, drift: false } as const;
+  const result = await applyChange(pass, { job: CLUSTER, change, enforced }, () =>
+    api.eks.send(new UpdateClusterConfigCommand({ name, accessConfig: { authenticationMode: after } })),
+  );
+  if (typeof result === "object") pass.findings.raise(CLUSTER, "authentication mode", result);
+}
+
+async function reportUnreadableAwsAuth({ pass, cluster, api }: KindContext) {
+  if (!cluster.settings || !cluster.hasAwsAuth || !cluster.hasKubernetes) return;
+  try {
+    for (const key of Object.values((await api.awsAuth()).auth).filter(isUnreadable)) {
+      const message = describeUnreadable(key);
+      pass.findings.raise(CLUSTER, `kube-system/aws-auth ${key.key}`, { reason: "AwsAuthUnreadable", message });
+    }
+  } catch (error) {
+    const problem = verdictOf(error);
+    pass.findings.raise(CLUSTER, "kube-system/aws-auth", problem);
+    if (cluster.enforce) pass.requeue.retryAfter(CLUSTER, problem);
+  }
+}
+
+async function reconcileAgent({ pass, cluster, kinds }: ClusterContext, held: Claim[]) {
+  // Auto Mode has the agent built in.
+  const desired =
+    cluster.settings?.podIdentityAgent && !cluster.autoMode ? [{ key: AGENT, job: CLUSTER, spec: {} }] : [];
+  const claims = claimsOfKind<AddonSpec>(held, kinds.addon.name);
+  const [outcome] = await converge<AddonSpec>(pass, kinds.addon, { desired, claims, enforce: cluster.enforce });
+  const observed = outcome?.desired && outcome.step.observed;
+  if (observed?.state !== "present" || observed.spec.status !== "CREATE_FAILED") return;
+  const message = `EKS could not install the add-on ${AGENT}. Mend what its health issues name, and delete it: Lanyard then installs it again.`;
+  pass.findings.raise(CLUSTER, AGENT, { reason: "NoPodIdentityAgent", message });
+}
+
+function reconcileSecrets({ pass, cluster, kinds }: ClusterContext, held: Claim[]) {
+  const { config, stage } = pass.runtime;
+  const desired = (cluster.settings ? credentialsIn(config.iam) : []).flatMap(({ user, type, delivery }) => {
+    const copy = delivery.kubernetesSecret;
+    if (!copy || !matchesCluster(copy.clusters, cluster)) return [];
+    return { key: `${copy.namespace}/${copy.name}`, job: CLUSTER, spec: { copyOf: secretName(stage, user, type) } };
+  });
+  const claims = claimsOfKind<SecretSpec>(held, kinds.secret.name);
+  return converge(pass, kinds.secret, { desired, claims, enforce: cluster.enforce && config.iam?.mode !== "observe" });
+}

@@ -1,0 +1,225 @@
+import {
+  type AccessEntry,
+  AssociateAccessPolicyCommand,
+  CreateAccessEntryCommand,
+  DeleteAccessEntryCommand,
+  DescribeAccessEntryCommand,
+  DisassociateAccessPolicyCommand,
+  paginateListAccessEntries,
+  paginateListAssociatedAccessPolicies,
+  TagResourceCommand,
+  UntagResourceCommand,
+  UpdateAccessEntryCommand,
+} from "@aws-sdk/client-eks";
+import { type Principal, pending, SECOND, sameData } from "@lanyard/core";
+import {
+  claimsOfKind,
+  type Desired,
+  defaultUsername,
+  type EntrySpec,
+  entryComparison,
+  entryFor,
+  entryWords,
+  formatMark,
+  isLevelGroup,
+  isLive,
+  MARK_KEY,
+  type Mark,
+  type Policies,
+  type Present,
+  parseMark,
+  rowFor,
+  scopeChanges,
+  sortedSet,
+  type Update,
+} from "@lanyard/core/plan";
+import { fromPages, tryAll } from "../../async.ts";
+import { markTag } from "../../aws/iam.ts";
+import { ABSENT, eachStep } from "../../converge/kind.ts";
+import { Blocked, isNamed, messageOf, unlessMissing, WriteConflict } from "../../errors.ts";
+import type { ClusterKind, KindContext, Origin } from "./kind.ts";
+
+/** EKS takes some seconds to start using an entry that it already shows. */
+export const ENTRY_DELAY = 10 * SECOND;
+
+/** Access entries, by their principal's ARN, path included. */
+export class EntryKind implements ClusterKind<EntrySpec> {
+  readonly name: string = "entry";
+  readonly adoptable: boolean = true;
+  readonly noun = "access entry";
+  readonly exceeds = entryComparison.exceeds;
+  readonly usable = entryComparison.usable;
+  readonly essential = entryComparison.essential;
+  readonly narrow = entryFor;
+  readonly #context: KindContext;
+  /** Each entry as it was last read. */
+  readonly #shown = new Map<string, AccessEntry | undefined>();
+
+  constructor(context: KindContext) {
+    this.#context = context;
+  }
+
+  #of(principalArn: string) {
+    return { clusterName: this.#context.cluster.name, principalArn };
+  }
+
+  policyArn(name: string): string {
+    return `arn:${this.#context.pass.runtime.partition}:eks::aws:cluster-access-policy/${name}`;
+  }
+
+  keys(): Promise<string[]> {
+    return this.keysWithPolicy();
+  }
+
+  async keysWithPolicy(policy?: string): Promise<string[]> {
+    const {
+      api: { eks: client },
+      cluster,
+    } = this.#context;
+    const input = { clusterName: cluster.name, associatedPolicyArn: policy && this.policyArn(policy) };
+    return cluster.hasEntries
+      ? fromPages(paginateListAccessEntries({ client }, input), (page) => page.accessEntries)
+      : [];
+  }
+
+  async read(key: string) {
+    const {
+      api: { eks: client },
+      cluster,
+    } = this.#context;
+    const found =
+      cluster.hasEntries && (await unlessMissing(client.send(new DescribeAccessEntryCommand(this.#of(key)))));
+    this.#shown.set(key, found ? found.accessEntry : undefined);
+    if (!found) return ABSENT;
+    const { type = "STANDARD", username, kubernetesGroups = [], tags } = found.accessEntry ?? {};
+
+    const policies: Policies = {};
+    // These are the only types that can hold a policy.
+    if (type === "STANDARD" || type === "EC2") {
+      const pages = paginateListAssociatedAccessPolicies({ client }, this.#of(key));
+      for (const { policyArn = "", accessScope } of await fromPages(pages, (page) => page.associatedAccessPolicies)) {
+        const scope = accessScope?.type === "cluster" ? "cluster" : sortedSet(accessScope?.namespaces ?? []);
+        policies[policyArn.slice(policyArn.lastIndexOf("/") + 1)] = scope;
+      }
+    }
+    const identity = type === "STANDARD" ? { username, groups: sortedSet(kubernetesGroups) } : { groups: [] };
+    return { state: "present", spec: { type, ...identity, policies }, mark: parseMark(tags?.[MARK_KEY]) } as const;
+  }
+
+  /** Whether the entry that was read is someone else's, made for an earlier principal of this name. It admits no one. */
+  isDead({ arn, createdAt = 0 }: Principal): boolean {
+    const entry = this.#shown.get(arn);
+    return !entry?.tags?.[MARK_KEY] && Number(entry?.createdAt) < createdAt;
+  }
+
+  readonly write = eachStep<EntrySpec>(async (step) => {
+    // EKS ties an entry to its principal's unique id, and its type is fixed.
+    const remake =
+      step.action === "update" && (step.otherPrincipal || step.observed.spec.type !== step.desired.spec.type);
+    if (step.action === "delete" || remake) await this.delete(step.key);
+    if (step.action === "update" && !remake) await this.#update(step);
+    else if (step.action !== "delete") await this.#createOverRow(step.desired, step.mark);
+  });
+
+  /** An entry overrides the row from the moment it exists, so until it has its policies it borrows the row's groups. */
+  async #createOverRow({ key, job, spec, grants = [] }: Desired<EntrySpec>, mark: Mark) {
+    const { pass } = this.#context;
+    const hasRow = claimsOfKind(await pass.records.claimsOf(job), "row").some(isLive);
+    const borrowed = hasRow ? rowFor(key, grants).groups.filter(isLevelGroup) : [];
+    await this.create(key, { ...spec, groups: [...spec.groups, ...borrowed] }, mark);
+    if (borrowed.length > 0) await this.#setIdentity(key, spec);
+  }
+
+  #setIdentity(key: string, { username, groups }: EntrySpec) {
+    return this.#context.api.eks.send(
+      new UpdateAccessEntryCommand({ ...this.#of(key), username, kubernetesGroups: groups }),
+    );
+  }
+
+  originOf(principalArn: string, { spec }: Present<EntrySpec>): Origin {
+    return { principalArn, words: entryWords(spec).words, options: { username: spec.username } };
+  }
+
+  immovable(observed: EntrySpec, desired: EntrySpec) {
+    return observed.type === desired.type ? undefined : `Its type is ${observed.type}, which cannot be changed.`;
+  }
+
+  async create(key: string, { type, username, groups, policies }: EntrySpec, mark?: Mark): Promise<void> {
+    const command = new CreateAccessEntryCommand({
+      ...this.#of(key),
+      type,
+      username: username === defaultUsername(key) ? undefined : username,
+      kubernetesGroups: groups.length > 0 ? groups : undefined,
+      tags: mark && markTag(mark),
+    });
+    await this.#context.api.eks.send(command).catch((error) => {
+      if (isNamed(error, "ResourceInUseException")) throw new WriteConflict();
+      if (!messageOf(error).includes("iam:PassRole")) throw error;
+      const hint = "The stack grants it for the roles that a grant or an allow rule with node names.";
+      throw new Blocked(pending("AccessDenied", `${messageOf(error)}. ${hint}`), { cause: error });
+    });
+    try {
+      await this.#associate(key, {}, policies);
+    } catch (error) {
+      // An entry without its policies would override the principal's aws-auth row, and so lock it out.
+      if (this.#context.cluster.hasAwsAuth) await this.delete(key);
+      throw error;
+    }
+  }
+
+  async delete(key: string): Promise<void> {
+    await unlessMissing(this.#context.api.eks.send(new DeleteAccessEntryCommand(this.#of(key))));
+  }
+
+  async #update({ key, observed, desired: { spec }, mark }: Update<EntrySpec>) {
+    const { eks } = this.#context.api;
+    const before = observed.spec;
+    const identity = sameData([before.username, before.groups], [spec.username, spec.groups]);
+    // Each part is tried whatever became of the others, so that a grant which fails holds up no revocation.
+    const parts = [
+      () => this.#associate(key, before.policies, spec.policies),
+      () => identity || this.#setIdentity(key, spec),
+      ...Object.keys(before.policies)
+        .filter((name) => !spec.policies[name])
+        .map((name) => () => {
+          const input = { ...this.#of(key), policyArn: this.policyArn(name) };
+          return unlessMissing(eks.send(new DisassociateAccessPolicyCommand(input)));
+        }),
+    ];
+    await tryAll(parts);
+    if (!observed.mark || formatMark(observed.mark) !== formatMark(mark)) {
+      await eks.send(
+        new TagResourceCommand({ resourceArn: this.#shown.get(key)?.accessEntryArn, tags: markTag(mark) }),
+      );
+    }
+  }
+
+  /** Any of these calls may be a revocation. */
+  #associate(key: string, before: Policies, policies: Policies): Promise<void> {
+    return tryAll(
+      scopeChanges(before, policies).map(([name, scope]) => () => {
+        const accessScope = scope === "cluster" ? { type: scope } : { type: "namespace" as const, namespaces: scope };
+        const input = { ...this.#of(key), policyArn: this.policyArn(name), accessScope };
+        return this.#context.api.eks.send(new AssociateAccessPolicyCommand(input));
+      }),
+    );
+  }
+
+  unmark(key: string) {
+    return this.#context.api.eks.send(
+      new UntagResourceCommand({ resourceArn: this.#shown.get(key)?.accessEntryArn, tagKeys: [MARK_KEY] }),
+    );
+  }
+}
+
+/** The kind of Lanyard's own access entry, and its job. */
+export const OWN_ENTRY = "own-entry";
+
+export class OwnEntryKind extends EntryKind {
+  override readonly name = OWN_ENTRY;
+  override readonly adoptable = false;
+
+  override originOf(arn: string, { mark }: Present<EntrySpec>): Origin {
+    return { job: OWN_ENTRY, principal: { arn, id: mark?.principalId } };
+  }
+}

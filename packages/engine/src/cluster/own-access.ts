@@ -1,0 +1,159 @@
+/** How Lanyard itself gets into a cluster's Kubernetes API. */
+
+import { GetCallerIdentityCommand } from "@aws-sdk/client-sts";
+import { parsePrincipalArn, pending, principalKeyOfArn, type Verdict, withoutPath } from "@lanyard/core";
+import {
+  type Claim,
+  claimsOfKind,
+  defaultUsername,
+  type EntrySpec,
+  isLive,
+  LEVEL_POLICIES,
+  type Policies,
+} from "@lanyard/core/plan";
+import { matchesCluster } from "@lanyard/core/policy";
+import { memoized } from "../async.ts";
+import { readPrincipal } from "../aws/iam.ts";
+import { converge } from "../converge/converge.ts";
+import type { Pass } from "../converge/pass.ts";
+import { Blocked } from "../errors.ts";
+import { KubernetesClient } from "../kubernetes/client.ts";
+import { clusterToken } from "../kubernetes/token.ts";
+import type { Runtime } from "../runtime.ts";
+import { readLiveClaims } from "../state/items.ts";
+import type { ClusterContext } from "./context.ts";
+import { OWN_ENTRY } from "./kinds/entry.ts";
+import type { KubernetesAccess } from "./kinds/kind.ts";
+import { listKinds } from "./kinds/list.ts";
+import type { ManagedCluster } from "./managed-cluster.ts";
+
+/** When the cluster refuses Lanyard, `admit` may let it in, and says whether the call is worth making again. */
+export function connectKubernetes(
+  pass: Pass,
+  cluster: ManagedCluster,
+  admit: (caller: string, unmapped: boolean) => Promise<boolean>,
+): KubernetesClient {
+  const sts = () => pass.aws.sts(cluster.account, cluster.region, cluster.kubernetesRole);
+  const token = memoized(async () => {
+    if (!cluster.hasKubernetes)
+      throw new Blocked(pending("KubernetesDisabled", "kubernetesApi is false for this cluster."));
+    return clusterToken(sts(), cluster, pass.runtime.now());
+  });
+  const caller = memoized(async () => {
+    const { Arn = "" } = await sts().send(new GetCallerIdentityCommand());
+    return Arn.replace(/:sts::(\d+):assumed-role\/([^/]+)\/.*/, ":iam::$1:role/$2");
+  });
+  const letIn = memoized(async (unmapped) => admit(await caller(), unmapped === "true"));
+
+  return new KubernetesClient({
+    cluster,
+    token,
+    deadline: pass.lease,
+    async refused(status, message, retried) {
+      // mapAccounts lets in a role that has no mapping, under its own ARN and with no rights.
+      const unmapped = status === 401 || message.includes(`User "${await caller()}"`);
+      const admitted = await letIn(String(unmapped));
+      if (admitted && !retried) return;
+      if (admitted) throw new Blocked(pending("Propagating", "Lanyard's own access entry has not taken effect yet."));
+      throw new Blocked(
+        pending("KubernetesRefused", `${message}. ${howToAdmit(pass.runtime, cluster, await caller(), unmapped)}`),
+      );
+    },
+  });
+}
+
+/** False when a person runs a command under their own credentials, or the file names a role to assume. */
+function actsAsItself(runtime: Runtime, cluster: ManagedCluster): boolean {
+  return !cluster.settings?.kubernetesRole && (runtime.ownCredentials || cluster.account !== runtime.account);
+}
+
+function howToAdmit(runtime: Runtime, cluster: ManagedCluster, arn: string, unmapped: boolean): string {
+  if (cluster.hasEntries) {
+    if (!unmapped) return `${arn} has a row or an entry that gives too little. Widen or remove it.`;
+    const orEnforce =
+      actsAsItself(runtime, cluster) && !cluster.enforce ? ", or let Lanyard make its own with mode: enforce" : "";
+    return `Give ${arn} an access entry${orEnforce}.`;
+  }
+  const key = parsePrincipalArn(arn)?.type === "user" ? ["mapUsers", "userarn"] : ["mapRoles", "rolearn"];
+  const row = `{ ${key[1]}: "${withoutPath(arn)}", username: lanyard, groups: ["system:masters"] }`;
+  return `Add this row to ${key[0]} in kube-system/aws-auth: - ${row}`;
+}
+
+const ownClaims = async (pass: Pass) =>
+  claimsOfKind<EntrySpec>(await pass.records.claimsOf(OWN_ENTRY), OWN_ENTRY).filter(isLive);
+
+/** The least that lets Lanyard do what the file can ask of it here, and undo what it has done. */
+async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<Policies> {
+  const { config } = pass.runtime;
+  async function hasMadeWhatNeeds(access: KubernetesAccess) {
+    for (const { name } of listKinds(kinds).filter(({ needs }) => needs === access)) {
+      if ((await readLiveClaims(pass.runtime, pass.scope, name)).length > 0) return true;
+    }
+    return false;
+  }
+  const words = [...config.allow, ...config.grants].flatMap((rule) =>
+    matchesCluster(rule.clusters, cluster) ? rule.words : [],
+  );
+  const deliversSecrets = config.iam?.users.some(
+    (user) => user.accessKey?.kubernetesSecret || user.loginProfile?.kubernetesSecret,
+  );
+
+  // Only a cluster admin may bind the role cluster-admin.
+  if (cluster.backend === "aws-auth" || (await hasMadeWhatNeeds("cluster-admin"))) {
+    return { [LEVEL_POLICIES["cluster-admin"]]: "cluster" };
+  }
+  const editsAnywhere = words.some(({ kind }) => kind === "irsa") || deliversSecrets;
+  if (editsAnywhere || (await hasMadeWhatNeeds("edit"))) {
+    return { [LEVEL_POLICIES.edit]: "cluster" };
+  }
+  return {
+    [LEVEL_POLICIES.view]: words.some(({ kind }) => kind === "pod") ? "cluster" : ["kube-system"],
+    ...((cluster.wantsOidc || (await hasMadeWhatNeeds("edit:kube-public"))) && {
+      [LEVEL_POLICIES.edit]: ["kube-public"],
+    }),
+  };
+}
+
+/** With the role's id, so that the entry is made again when a new deployment has remade the role. */
+async function convergeOwnEntry(
+  context: ClusterContext,
+  { arn, id }: { arn: string; id?: string },
+  claims: Claim<EntrySpec>[],
+) {
+  const spec = { type: "STANDARD", username: defaultUsername(arn), groups: [], policies: await leastPolicies(context) };
+  context.pass.findings.reset(OWN_ENTRY);
+  const desired = [{ key: arn, job: OWN_ENTRY, spec, principal: { arn, id } }];
+  const outcomes = await converge(context.pass, context.kinds.ownEntry, { desired, claims, enforce: true });
+  return outcomes.find((outcome) => outcome.desired);
+}
+
+/** True when the call is worth making again. */
+export async function admitSelf(context: ClusterContext, caller: string, unmapped: boolean): Promise<boolean> {
+  const { pass, cluster } = context;
+  if (pass.dry || !cluster.enforce || !cluster.hasEntries || !actsAsItself(pass.runtime, cluster)) return false;
+  const claims = await ownClaims(pass);
+  // Someone has mapped this role already, and an entry would override what they gave it.
+  if (!unmapped && claims.length === 0) return false;
+
+  const role = await readPrincipal(pass.runtime, principalKeyOfArn(caller) ?? "", pass.aws);
+  const outcome = await convergeOwnEntry(context, typeof role === "string" ? { arn: caller } : role, claims);
+  if (outcome?.verdict?.state === "pending") throw new Blocked(outcome.verdict);
+  const justMade = claims.some(({ since = 0 }) => pass.now - since < 60_000);
+  return !outcome?.verdict && (outcome?.step.action !== "leave" || justMade);
+}
+
+/** Narrows or removes Lanyard's own entry when the file asks less of it. */
+export async function reconcileOwnEntry(context: ClusterContext): Promise<void> {
+  const { pass, cluster } = context;
+  const claims = await ownClaims(pass);
+  if (!claims[0] || !cluster.enforce) return;
+  if (cluster.hasKubernetes && !cluster.settings?.kubernetesRole)
+    await convergeOwnEntry(context, claims[0].principal ?? { arn: claims[0].key }, claims);
+  else await removeOwnEntry(context);
+}
+
+/** Gives what kept it from going. */
+export async function removeOwnEntry({ pass, kinds }: ClusterContext): Promise<Verdict | undefined> {
+  const [outcome] = await converge(pass, kinds.ownEntry, { desired: [], claims: await ownClaims(pass), enforce: true });
+  return outcome?.verdict;
+}

@@ -1,0 +1,44 @@
+import { formatTime } from "@lanyard/core";
+import { type Claim, type Desired, exceeds, type Observed } from "@lanyard/core/plan";
+import { firstEnd } from "@lanyard/core/requests";
+import { intendedClaim } from "./claims.ts";
+import type { Kind } from "./kind.ts";
+import { markFor, type Pass } from "./pass.ts";
+
+/** Makes others' resources look like ours with an outdated mark, so that the diff updates them in place. */
+export function adoptExisting<Spec>(
+  pass: Pass,
+  kind: Kind<Spec>,
+  desired: Desired<Spec>[],
+  observed: Map<string, Observed<Spec>>,
+  claims: Map<string, Claim<Spec>>,
+): void {
+  const { adoption } = pass;
+  for (const item of desired) {
+    const { key, spec } = item;
+    const found = observed.get(key);
+    if (found?.state !== "present" || !kind.adoptable || !adoption?.includes(kind.name, key)) continue;
+    const mark = markFor(pass, kind.name, key, item);
+    const ours = found.mark?.deployment === mark.deployment;
+    if (ours && found.mark?.claim === mark.claim && claims.has(key)) continue;
+
+    const end = ours ? undefined : firstEnd(item.grants ?? []);
+    const why =
+      (found.mark && !ours && `It belongs to the deployment ${found.mark.deployment}.`) ||
+      kind.immovable?.(found.spec, spec) ||
+      (!adoption.force &&
+        exceeds(kind, found.spec, spec) &&
+        "It has something that is not asked for. Ask for that too, or drop it with --force.") ||
+      (!adoption.force &&
+        end !== undefined &&
+        `It has no end, and what asks for it ends at ${formatTime(end)}. Ask with no end, or let it end with --force.`);
+    const candidate = { kind: kind.name, key, before: found.spec, after: spec };
+    if (why) {
+      adoption.refused.push({ ...candidate, why });
+      continue;
+    }
+    adoption.adopted.push(candidate);
+    observed.set(key, { ...found, mark: { ...mark, until: 1 } });
+    claims.set(key, intendedClaim(kind, item));
+  }
+}

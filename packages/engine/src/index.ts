@@ -1,0 +1,73 @@
+export { roleHolder, userHolder } from "./account/declared/holders.ts";
+export { readDeclaredKinds, reconcileDeclared, recoverDeclared } from "./account/declared/reconcile.ts";
+export { sweepAccount } from "./account/sweep.ts";
+export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
+export { chunksOf, inParallel, together } from "./async.ts";
+export { Aws, type ClientSettings } from "./aws/clients.ts";
+export { describeCluster, listClusters } from "./aws/eks.ts";
+export { principalsIn, readAccount, readPrincipal, readQuotas, tagList, tagsOf } from "./aws/iam.ts";
+export { pruneBindings } from "./cluster/bindings.ts";
+export { principalKeysOn } from "./cluster/changed-requests.ts";
+export { hasAgent, isFargateOnly } from "./cluster/checks/agent.ts";
+export { reconcileClusterWide } from "./cluster/cluster-wide.ts";
+export { type ClusterContext, withBulkReads, withPass } from "./cluster/context.ts";
+export { ENTRY_DELAY, OWN_ENTRY } from "./cluster/kinds/entry.ts";
+export { listKinds } from "./cluster/kinds/list.ts";
+export { changeRows } from "./cluster/kinds/row.ts";
+export { ROLE_ANNOTATION } from "./cluster/kinds/service-account.ts";
+export { providerIn } from "./cluster/managed-cluster.ts";
+export { openActiveCluster, openCluster } from "./cluster/open.ts";
+export { removeOwnEntry } from "./cluster/own-access.ts";
+export { reconcilePrincipals } from "./cluster/reconcile.ts";
+export { recoverCluster } from "./cluster/recover.ts";
+export { decideOn } from "./cluster/sources.ts";
+export { sweepCluster } from "./cluster/sweep.ts";
+export { applyChange, applyChanges } from "./converge/apply.ts";
+export { readCallerArn, runCommandPass } from "./converge/command.ts";
+export { commit } from "./converge/commit.ts";
+export { converge } from "./converge/converge.ts";
+export type { Kind } from "./converge/kind.ts";
+export { releaseResources } from "./converge/ownership.ts";
+export { type AdoptedResource, type Adoption, createPass, markFor, type Pass } from "./converge/pass.ts";
+export { resultEvents } from "./converge/result-events.ts";
+export { Blocked, isNamed, MalformedMessage, messageOf, unlessMissing, verdictOf } from "./errors.ts";
+export { AwsAuthDocument } from "./kubernetes/aws-auth.ts";
+export { corePath, keyOfObject, splitObjectKey } from "./kubernetes/client.ts";
+export { credentialsOf, type Pod, podNames, podsRunningAs } from "./kubernetes/pods.ts";
+export { parseEvent } from "./loop/event.ts";
+export { reconcile, reconcileQueued } from "./loop/reconcile.ts";
+export { route } from "./loop/route.ts";
+export { accountSweeps, tick } from "./loop/tick.ts";
+export { hasUnclaimedTrust, recoverTrust } from "./role/ownership.ts";
+export {
+  collecting,
+  createRuntime,
+  type PlannedChange,
+  type Runtime,
+  type RuntimeOptions,
+  withStoredConfig,
+} from "./runtime.ts";
+export { accountOfScope, accountScope, clusterScope, roleScopeOf, rolesScope } from "./scopes.ts";
+export { saveApproval } from "./state/approvals.ts";
+export {
+  type ClusterRecord,
+  type DeploymentRecord,
+  knownClusters,
+  readCluster,
+  readDeployment,
+  saveDeployment,
+  sweepTimes,
+} from "./state/fleet.ts";
+export { deletedClusters, historyOf } from "./state/history.ts";
+export {
+  mergeRecords,
+  readJobRecords,
+  readLiveClaims,
+  readScopeRecords,
+  type ScopeRecords,
+  statusId,
+} from "./state/items.ts";
+export { CLUSTER, DECLARED, enqueue, jobsDueBy, type Lane, SWEEP, saveJobs } from "./state/jobs.ts";
+export { indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
+export { EmptyTable } from "./state/table.ts";
+export { TRUST_POLICY, type TrustRecord } from "./state/trust.ts";

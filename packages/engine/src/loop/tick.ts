@@ -1,0 +1,36 @@
+import { enrolledAccounts } from "../accounts.ts";
+import type { Runtime } from "../runtime.ts";
+import { accountScope } from "../scopes.ts";
+import { knownClusters, readDeployment, saveDeployment, sweepTimes } from "../state/fleet.ts";
+import { jobsDueBy, type NewJob, notifyScopes, SWEEP, saveJobs } from "../state/jobs.ts";
+
+export const accountSweeps = (runtime: Runtime): NewJob[] =>
+  enrolledAccounts(runtime).map((account) => ({ scope: accountScope(runtime, account), name: SWEEP, lane: "sweep" }));
+
+/** Queues whatever is due. Nothing else keeps time: no function sleeps or requeues itself. */
+export async function tick(runtime: Runtime): Promise<void> {
+  const { configDigest, configText } = runtime;
+  const recorded = await readDeployment(runtime);
+  const isNew = recorded?.configDigest !== configDigest;
+  if (recorded?.uninstalled && !isNew) return;
+  const sweeps = accountSweeps(runtime);
+  const swept = await sweepTimes(runtime);
+  // A sweep sets the next one going. This starts the first, and the one after a change of configuration.
+  const overdue = sweeps.filter(({ scope }) => runtime.now() - (swept.get(scope) ?? 0) > runtime.config.sweep.every);
+  await saveJobs(runtime, isNew ? sweeps : overdue, !isNew);
+  if (isNew) await saveDeployment(runtime, { configDigest, configText, at: runtime.now() });
+
+  const due = await jobsDueBy(runtime, runtime.now());
+  await notifyScopes(runtime, [...due, ...(isNew ? sweeps : [])]);
+
+  // The clusters of an account that has left the file are no longer swept.
+  const watched = (await knownClusters(runtime)).filter(
+    ({ account, ready }) => ready && enrolledAccounts(runtime).includes(account),
+  );
+  const starts = [
+    ...sweeps.map(({ scope }) => swept.get(scope) ?? recorded?.at),
+    ...watched.map(({ arn, seenAt }) => swept.get(arn) ?? seenAt),
+  ];
+  const oldest = Math.min(...starts.map((at) => at ?? runtime.now()));
+  runtime.observer.count("SweepAgeSeconds", Math.round((runtime.now() - oldest) / 1000));
+}

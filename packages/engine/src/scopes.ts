@@ -1,0 +1,20 @@
+/** A scope is an account, a role or a cluster, named by its ARN. It has one writer at a time. */
+
+import { parseArn } from "@lanyard/core";
+
+type Partition = { partition: string };
+
+export const accountScope = ({ partition }: Partition, account: string): string =>
+  `arn:${partition}:iam::${account}:root`;
+
+/** By the principal's key, whatever its path or letter case, so that a role never has two writers. */
+export const roleScopeOf = ({ partition }: Partition, principalKey: string): string =>
+  `arn:${partition}:iam::${principalKey}`;
+
+/** Stands for all the roles of an account, whose records are kept and read together. */
+export const rolesScope = (home: Partition, account: string): string => roleScopeOf(home, `${account}:role/*`);
+
+export const clusterScope = ({ partition }: Partition, account: string, region: string, name: string): string =>
+  `arn:${partition}:eks:${region}:${account}:cluster/${name}`;
+
+export const accountOfScope = (scope: string): string => parseArn(scope)?.account ?? "";
