@@ -23,6 +23,7 @@ export {
   type WordKind,
   type WorkloadWord,
 } from "./model.ts";
+export { fillPlaceholders, placeholdersOf } from "./placeholders.ts";
 export { parsePrincipalKey, principalKeyOf, principalKeyOfArn, principalKeyOfRef } from "./principal-key.ts";
 export {
   formatPrincipalRef,

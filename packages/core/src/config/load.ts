@@ -1,5 +1,6 @@
 import { digest } from "../digest.ts";
 import { type Problem, readYaml } from "../yaml.ts";
+import { addLines } from "./each/sections.ts";
 import { plainly } from "./fields.ts";
 import { configSchema } from "./schema.ts";
 import type { Config } from "./types.ts";
@@ -61,6 +62,7 @@ export function loadConfig(text: string, file = "lanyard.yaml"): LoadedConfig {
       problems.sort((a, b) => a.line - b.line),
     );
   }
+  addLines(config, document.lineOf);
   const warnings = warningsFor(config).map(([path, message]) => located(path, message));
   return { config, digest: digest(config), warnings };
 }

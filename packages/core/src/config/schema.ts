@@ -2,6 +2,7 @@ import * as z from "zod";
 import { WORD_KINDS } from "../requests/words.ts";
 import { DAY, MINUTE } from "../time.ts";
 import { declaredSchema } from "./declared/schema.ts";
+import { describeEntry, ruleList } from "./each/sections.ts";
 import {
   accountId,
   arnOf,
@@ -75,8 +76,8 @@ export const configSchema = section({
   ),
   regions: optionalRegions.describe("Default: the region that Lanyard runs in."),
   clusters: list(clusterRule).describe("The first match wins. Nothing is granted on a cluster that matches none."),
-  allow: list(allowRule).describe("What a tag may ask for. Everything else is denied."),
-  grants: list(grant).describe("Standing requests, which need no allow rule."),
+  allow: ruleList(allowRule).describe("What a tag may ask for. Everything else is denied."),
+  grants: ruleList(grant).describe("Standing requests, which need no allow rule."),
   accounts: list(account)
     .refine((found) => new Set(found.map(({ id }) => id)).size === found.length, "An account is listed twice.")
     .describe("Accounts besides the one that Lanyard runs in."),
@@ -118,4 +119,7 @@ export const configSchema = section({
   }),
 );
 
-export const jsonSchema = (): object => ({ ...z.toJSONSchema(configSchema, { io: "input" }), title: "lanyard.yaml" });
+export const jsonSchema = (): object => ({
+  ...z.toJSONSchema(configSchema, { io: "input", override: describeEntry }),
+  title: "lanyard.yaml",
+});

@@ -3,6 +3,7 @@
 import type { PolicyDocument } from "../documents/iam-policy/document.ts";
 import type { PrincipalRef, Tags, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
+import type { Rule } from "./origin.ts";
 
 export interface Config {
   /** Absent: only the region that Lanyard runs in. */
@@ -45,7 +46,7 @@ export interface ClusterRule extends ClusterSettings {
 
 export type TrustMode = "manage" | "check";
 
-export interface AllowRule {
+export interface AllowRule extends Rule {
   /** Each name and path is a pattern. */
   principals: PrincipalRef[];
   clusters: ClusterMatch;
@@ -65,7 +66,7 @@ export interface GrantOptions {
   disableSessionTags?: boolean;
 }
 
-export interface StandingGrant {
+export interface StandingGrant extends Rule {
   principal: PrincipalRef;
   clusters: ClusterMatch;
   words: Word[];

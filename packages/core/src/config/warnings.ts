@@ -3,9 +3,32 @@ import { matchesPattern } from "../pattern.ts";
 import { forbiddenGroup } from "../policy/allow.ts";
 import { formatPrincipalRef } from "../principals.ts";
 import { formatWord } from "../requests/words.ts";
-import type { AllowRule, Config } from "./types.ts";
+import { findOverlaps, type PatternsOf } from "./each/overlaps.ts";
+import { originOf, type Rule } from "./origin.ts";
+import type { AllowRule, Config, StandingGrant } from "./types.ts";
 
 type Warning = [path: PropertyKey[], message: string];
+
+/** The copies of one entry often earn the same warning, which is then given once. */
+function aboutEach<T extends Rule>(section: string, rules: T[], about: (rule: T) => string[]): Warning[] {
+  const warnings = rules.flatMap((rule) => {
+    const origin = originOf(rule);
+    return about(rule).map((message): Warning => [origin ? [section, origin.entry] : ["iam"], message]);
+  });
+  return [...new Map(warnings.map((warning) => [warning.join(), warning])).values()];
+}
+
+const aboutOverlaps = <T extends Rule>(section: string, rules: T[], patternsOf: PatternsOf<T>): Warning[] =>
+  findOverlaps(rules, patternsOf).map(([entry, message]) => [[section, entry], message]);
+
+const patternsIn = (rule: AllowRule | StandingGrant) => ({
+  principal: "principals" in rule ? rule.principals.map(formatPrincipalRef) : [],
+  cluster: rule.clusters.name ? [rule.clusters.name] : [],
+  "cluster tag": Object.entries(rule.clusters.tags ?? {}).map(([key, value]) => `${key}=${value}`),
+  namespace: rule.words.flatMap((word) => ("level" in word && word.namespace) || []),
+  group: rule.words.flatMap((word) => ("group" in word ? word.group : [])),
+  "service account": rule.words.flatMap((word) => ("serviceAccount" in word ? formatWord(word) : [])),
+});
 
 function surpriseIn(word: Word): string | undefined {
   if ("group" in word) {
@@ -32,9 +55,20 @@ function aboutRule({ principals, words, clusters }: AllowRule): string[] {
   ];
 }
 
+function aboutGrant({ principal, options }: StandingGrant): string[] {
+  if (!options.sessionPolicy && !options.disableSessionTags) return [];
+  return [
+    `Without session tags, the trust of ${formatPrincipalRef(principal)} can name the cluster but no service account.`,
+  ];
+}
+
 /** Where the file gives more, or less, than it seems to. */
 export function warningsFor({ clusters, allow, grants, iam }: Config): Warning[] {
-  const warnings = allow.flatMap((rule, index) => aboutRule(rule).map((text): Warning => [["allow", index], text]));
+  const warnings = [
+    ...aboutEach("allow", allow, aboutRule),
+    ...aboutOverlaps("allow", allow, patternsIn),
+    ...aboutOverlaps("grants", grants, patternsIn),
+  ];
   const catchAll = clusters.findIndex(({ match }) => match.name === "*" && Object.keys(match).length === 1);
   if (catchAll >= 0 && catchAll < clusters.length - 1) {
     warnings.push([["clusters", catchAll + 1], "It is never reached: the entry before it matches every cluster."]);
@@ -42,12 +76,7 @@ export function warningsFor({ clusters, allow, grants, iam }: Config): Warning[]
   if (clusters.length === 0 && allow.length + grants.length > 0) {
     warnings.push([[], "No cluster is matched under `clusters`, so nothing will be granted."]);
   }
-  for (const [index, { principal, options }] of grants.entries()) {
-    if (options.sessionPolicy || options.disableSessionTags) {
-      const message = `Without session tags, the trust of ${formatPrincipalRef(principal)} can name the cluster but no service account.`;
-      warnings.push([principal.declared ? ["iam"] : ["grants", index], message]);
-    }
-  }
+  warnings.push(...aboutEach("grants", grants, aboutGrant));
   if (iam?.mode === "enforce" && !iam.boundary) {
     warnings.push([["iam"], "Without a boundary, whoever can change this file can make an administrator."]);
   }

@@ -1,9 +1,10 @@
+import { formatOrigin, originOf } from "../config/origin.ts";
 import type { AllowRule, Config } from "../config/types.ts";
 import { type Cluster, LEVELS, type Principal, type PrincipalRef, type Word } from "../model.ts";
 import { matchesPattern } from "../pattern.ts";
 import { formatPrincipalRef, permissionSetOf } from "../principals.ts";
 import { formatWord } from "../requests/words.ts";
-import { matchesCluster } from "./clusters.ts";
+import { allowRulesOn } from "./on-cluster.ts";
 
 export function matchesPrincipal(pattern: PrincipalRef, principal: Principal, clusterAccount: string): boolean {
   const { type, account = clusterAccount, path = "/", name } = pattern;
@@ -30,14 +31,21 @@ export function allowsWord(allowed: Word, asked: Word): boolean {
   return allowed.kind === "node" && asked.kind === "node" && allowed.type === asked.type;
 }
 
-export function rulesAllowing(config: Config, principal: Principal, cluster: Cluster, word: Word): AllowRule[] {
-  return config.allow.filter(
-    (rule) =>
-      rule.words.some((allowed) => allowsWord(allowed, word)) &&
-      rule.principals.some((pattern) => matchesPrincipal(pattern, principal, cluster.account)) &&
-      matchesCluster(rule.clusters, cluster),
+/** The rules that name this principal on this cluster, with their placeholders filled in. */
+export function rulesFor(config: Config, principal: Principal, cluster: Cluster): AllowRule[] {
+  const names = ({ principals }: AllowRule) =>
+    principals.some((pattern) => matchesPrincipal(pattern, principal, cluster.account));
+  // Filling copies a rule, so those that plainly name someone else are passed over first.
+  const allow = config.allow.filter(
+    (rule) => names(rule) || (rule.hasPlaceholders && rule.principals.some(holdsPlaceholder)),
   );
+  return allowRulesOn({ allow }, cluster).filter(names);
 }
+
+const holdsPlaceholder = (pattern: PrincipalRef) => formatPrincipalRef(pattern).includes("{");
+
+export const rulesAllowing = (config: Config, principal: Principal, cluster: Cluster, word: Word): AllowRule[] =>
+  rulesFor(config, principal, cluster).filter((rule) => rule.words.some((allowed) => allowsWord(allowed, word)));
 
 /** Kubernetes' and EKS's own groups, those that Lanyard binds to levels, and templates that could expand to one. */
 export const forbiddenGroup = (group: string): boolean => /^(system|eks|aws|amazon|iam|lanyard):|\{\{/i.test(group);
@@ -49,4 +57,25 @@ export function suggestRule(principal: Principal, cluster: Cluster, word: Word):
   const who = formatPrincipalRef({ ...principal, ...(permissionSet && { type: "sso", name: permissionSet }), account });
   const [principals, name, words] = [[who], cluster.name, [formatWord(word)]].map((text) => JSON.stringify(text));
   return `{ principals: ${principals}, clusters: { name: ${name} }, ${word.kind}: ${words} }`;
+}
+
+/** A rule that `each` made is nowhere in the file as such, so a denial spells out the one that comes closest. */
+function describeNearest(config: Config, principal: Principal, cluster: Cluster, word: Word): string | undefined {
+  const copies = config.allow.filter((rule) => originOf(rule)?.values);
+  const own = rulesFor({ ...config, allow: copies }, principal, cluster);
+  const mine = own.find(({ words }) => words.some(({ kind }) => kind === word.kind)) ?? own[0];
+  if (mine) return `${formatOrigin(mine)}, allows ${mine.words.map(formatWord).join(", ")}`;
+  const theirs = allowRulesOn({ allow: copies }, cluster).find(({ words }) =>
+    words.some((one) => allowsWord(one, word)),
+  );
+  return theirs && `${formatOrigin(theirs)}, allows it to ${theirs.principals.map(formatPrincipalRef).join(", ")}`;
+}
+
+export function explainDenial(config: Config, principal: Principal, cluster: Cluster, word: Word): string {
+  const nearest = describeNearest(config, principal, cluster, word);
+  return [
+    `No allow rule permits ${formatWord(word)} here.`,
+    ...(nearest ? [`The nearest, at ${nearest}.`] : []),
+    `This one would: ${suggestRule(principal, cluster, word)}`,
+  ].join(" ");
 }

@@ -4,9 +4,8 @@ import { principalKeyOf, principalKeyOfArn } from "../principal-key.ts";
 import { isOwnRole } from "../principals.ts";
 import { denied, expired, invalid, pending, type Verdict } from "../reasons.ts";
 import type { Grant, RequestedGrant } from "../requests/grant.ts";
-import { formatWord } from "../requests/words.ts";
 import { formatTime } from "../time.ts";
-import { forbiddenGroup, rulesAllowing, suggestRule } from "./allow.ts";
+import { explainDenial, forbiddenGroup, rulesAllowing } from "./allow.ts";
 import { settingsFor } from "./clusters.ts";
 import type { TimeLimits } from "./time-limits.ts";
 
@@ -34,8 +33,7 @@ export function applyRules(request: RequestedGrant, ruleInput: RuleInput): { gra
   const rules = rulesAllowing(config, principal, cluster, word);
   if (rules.length === 0) {
     const reason = request.source.type === "discovery" ? "NodeRoleNotAllowed" : "NotAllowed";
-    const rule = suggestRule(principal, cluster, word);
-    return { refusal: denied(reason, `No allow rule permits ${formatWord(word)} here. This one would: ${rule}`) };
+    return { refusal: denied(reason, explainDenial(config, principal, cluster, word)) };
   }
   const outOfTime = timeLimits.admit(request, rules);
   if (outOfTime) return { refusal: outOfTime };

@@ -1,4 +1,4 @@
-export { allowsWord, matchesPrincipal } from "./allow.ts";
+export { allowsWord, matchesPrincipal, rulesFor } from "./allow.ts";
 export { matchedTagKeys, matchesCluster, settingsFor, watchedRegions } from "./clusters.ts";
 export {
   type Answer,
@@ -11,5 +11,6 @@ export {
   keepGrant,
   type Lookup,
 } from "./decide.ts";
+export { allowRulesOn, placeholderProblemsOn, standingGrantsOn, widenToAccount } from "./on-cluster.ts";
 export { type PinChange, pinTags } from "./pins.ts";
 export type { TimeLimitRecord } from "./time-limits.ts";
