@@ -13,7 +13,7 @@ const several = <Item extends z.ZodType>(item: Item) =>
     .meta({ type: ["array", "string", "number", "boolean", "object"] });
 
 const action = text.pipe(z.string().regex(/^(\*|[\w-]+:[\w*?]+)$/, "An action is * or service:Name."));
-const resource = text.pipe(z.string().regex(/^(\*|arn:(.*:){4}.+|\$\{.+)$/, "A resource is * or an ARN."));
+const resource = text.pipe(z.string().regex(/^(\*|arn:([^:\n]*:){4}.+|\$\{.+)$/, "A resource is * or an ARN."));
 const awsPrincipal = matching(
   /^(\*|\d{12}|arn:aws[a-z-]*:(iam|sts)::\d{12}:(root|(role|user|assumed-role|federated-user)\/[^\s*]+))$/,
   "an account id, or the ARN of an account, a role, a user or a session, with no * in it",
