@@ -13,6 +13,8 @@ export const REMEDIES = {
   ClusterNotManaged: "Add an entry under `clusters` in lanyard.yaml that matches this cluster.",
   ReservedGroup: "Ask for a level instead. Tags cannot name system:, eks: or lanyard: groups.",
   OwnRole: "Use another role. Lanyard's own roles cannot be granted anything.",
+  BeyondRule: "Ask for less, or add the rule in the message under `namespaces` in lanyard.yaml.",
+  NamespaceFull: "Delete resources that are unused, or raise `maxRoles` or `maxResources` in the namespace's rule.",
   UntilRequired: "Add `until=<time>` to the tag.",
   TooLong: "Write the tag again with an earlier `until=`.",
   Cooldown: "Wait for the cooldown to end.",
@@ -20,6 +22,7 @@ export const REMEDIES = {
 
   // Invalid
   UnreadableTag: "Correct the tag as the message says.",
+  InvalidResource: "Correct the resource as the message says.",
   NotARole: "Put pod, irsa and node requests on a role.",
   ServiceLinkedRole: "Use an ordinary role.",
   RoleInOtherAccount: "Use a role in the cluster's account; for pods, add `targetRole` in lanyard.yaml or use IRSA.",
@@ -31,6 +34,7 @@ export const REMEDIES = {
   Unclaimed: "The table has no claim for it. Run `lanyard recover`.",
   MarkMissing: "Take it back with `lanyard adopt`, hand it over with `lanyard release`, or delete it.",
   Incumbent: "Withdraw the other role's request, or use another service account.",
+  Taken: "Choose another name or service account, or delete the resource that has it.",
   WouldShadowRow: "Remove the aws-auth row, or move it with `lanyard migrate access-entries`.",
   WouldLoseBinding: "Bind a group instead of that user and ask for the group too, or remove the binding.",
   ShadowedByEntry: "Remove the access entry, or set `backend: auto` and run `lanyard adopt`.",
@@ -45,6 +49,7 @@ export const REMEDIES = {
   ClusterNotFound: "Create the cluster, or correct the tag's target. Names are case-sensitive.",
   ClusterNotReady: "Wait for the cluster to become ACTIVE.",
   PrincipalNotFound: "Create the role or user, or correct its name and path.",
+  ReferenceMissing: "Create the resource that it refers to, or see why that one is not granted.",
   NoMembers: "Add a user to the group, or assign the permission set to the account.",
   AccountNotEnrolled: "Add the account under `accounts` in lanyard.yaml.",
   ObserveMode: "Set `mode: enforce` in lanyard.yaml.",

@@ -75,7 +75,7 @@ function readAsTyped(document: Document, report: (offset: number, message: strin
   });
 }
 
-function nestsTooDeep(value: unknown, depth = 0): boolean {
+export function nestsTooDeep(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth >= YAML_LIMITS.depth || Object.values(value).some((inner) => nestsTooDeep(inner, depth + 1));
 }

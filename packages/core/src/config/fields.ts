@@ -68,17 +68,23 @@ export function mistyped(message: string): never {
 export const matching = (form: RegExp, noun: string, normal = (typed: string) => typed) =>
   parsed((typed) => (form.test(normal(typed)) ? normal(typed) : mistyped(`"${typed}" is not ${noun}.`)));
 
+// String() throws for a mapping that has a key named toString.
+const asText = (value: unknown): string => {
+  if (Array.isArray(value)) return value.map(asText).join();
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+};
+
 export const choice = <const T extends readonly [string, ...string[]]>(values: T) =>
   z.preprocess(
     reporting((value: unknown) =>
-      value === undefined ? mistyped(REQUIRED) : oneOf(String(value ?? ""), values, `one of ${values.join(", ")}`),
+      value === undefined ? mistyped(REQUIRED) : oneOf(asText(value ?? ""), values, `one of ${values.join(", ")}`),
     ),
     z.enum(values),
   );
 
 const FLAGS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 export const flag = z.preprocess(
-  (value) => FLAGS[String(value).trim().toLowerCase()] ?? value,
+  (value) => FLAGS[asText(value).trim().toLowerCase()] ?? value,
   z.boolean("It must be true or false."),
 );
 

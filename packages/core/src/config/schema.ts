@@ -20,6 +20,7 @@ import {
   section,
 } from "./fields.ts";
 import { checkGrant, grantFields, NO_WORDS, standingGrant, wordFields } from "./grants.ts";
+import { namespaceRule } from "./namespaces.ts";
 import type { AllowRule, Config } from "./types.ts";
 
 const off = (description: string) => flag.default(false).describe(description);
@@ -39,10 +40,23 @@ const clusterRule = section({
   upgradeAuthMode: off("Move CONFIG_MAP to API_AND_CONFIG_MAP. This cannot be undone."),
   kubernetesRole: roleArn.optional().describe("A role to assume for the Kubernetes API."),
   kubernetesApi: flag.default(true).describe("false never calls the Kubernetes API."),
-}).refine((rule) => rule.kubernetesApi || rule.backend === "auto", {
-  path: ["backend"],
-  error: "aws-auth can be written only through the Kubernetes API, which kubernetesApi turns off.",
-});
+  // Absent when off, so that a file which does not use it keeps its digest.
+  customResources: flag
+    .transform((on) => on || undefined)
+    .optional()
+    .describe("Install the definitions of PodRole and aws-iam-operator's kinds, and read those resources."),
+  resourcePrefix: matching(/^[\w+=,.@-]{1,63}$/, "the start of a name that IAM allows")
+    .optional()
+    .describe("What aws-iam-operator's --resource-prefix was."),
+})
+  .refine((rule) => rule.kubernetesApi || !rule.customResources, {
+    path: ["customResources"],
+    error: "Custom resources can be read only through the Kubernetes API, which kubernetesApi turns off.",
+  })
+  .refine((rule) => rule.kubernetesApi || rule.backend === "auto", {
+    path: ["backend"],
+    error: "aws-auth can be written only through the Kubernetes API, which kubernetesApi turns off.",
+  });
 
 const allowRule = section({
   principals: list(principal(true)).refine((found) => found.length > 0, "It must name at least one principal."),
@@ -78,6 +92,9 @@ export const configSchema = section({
   clusters: list(clusterRule).describe("The first match wins. Nothing is granted on a cluster that matches none."),
   allow: ruleList(allowRule).describe("What a tag may ask for. Everything else is denied."),
   grants: ruleList(grant).describe("Standing requests, which need no allow rule."),
+  namespaces: ruleList(namespaceRule, { alwaysFilled: true, hasNamespace: true }).describe(
+    "What a namespace's custom resources may ask for. Everything else is denied.",
+  ),
   accounts: list(account)
     .refine((found) => new Set(found.map(({ id }) => id)).size === found.length, "An account is listed twice.")
     .describe("Accounts besides the one that Lanyard runs in."),
@@ -112,9 +129,10 @@ export const configSchema = section({
     {},
   ),
 }).transform(
-  ({ version, iam, grants, ...rest }): Config => ({
+  ({ version, iam, grants, namespaces, ...rest }): Config => ({
     ...rest,
     grants: [...grants, ...(iam?.grants ?? [])],
+    ...(namespaces.length > 0 && { namespaces }),
     iam: iam?.declared,
   }),
 );

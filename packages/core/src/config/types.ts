@@ -3,6 +3,7 @@
 import type { PolicyDocument } from "../documents/iam-policy/document.ts";
 import type { PrincipalRef, Tags, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
+import type { NamespaceRule } from "./namespaces.ts";
 import type { Rule } from "./origin.ts";
 
 export interface Config {
@@ -12,6 +13,8 @@ export interface Config {
   allow: AllowRule[];
   /** The file's `grants`, then those that the `iam` section implies. */
   grants: StandingGrant[];
+  /** Absent when the file has none. */
+  namespaces?: NamespaceRule[];
   accounts: EnrolledAccount[];
   iam?: DeclaredIam;
   sweep: { every: number; maxRemovals: number };
@@ -38,6 +41,9 @@ export interface ClusterSettings {
   upgradeAuthMode: boolean;
   kubernetesRole?: string;
   kubernetesApi: boolean;
+  customResources?: true;
+  /** aws-iam-operator's `--resource-prefix`. */
+  resourcePrefix?: string;
 }
 
 export interface ClusterRule extends ClusterSettings {

@@ -4,6 +4,7 @@ import { forbiddenGroup } from "../policy/allow.ts";
 import { formatPrincipalRef } from "../principals.ts";
 import { formatWord } from "../requests/words.ts";
 import { findOverlaps, type PatternsOf } from "./each/overlaps.ts";
+import { aboutNamespaceRule, patternsOfNamespaceRule } from "./namespace-warnings.ts";
 import { originOf, type Rule } from "./origin.ts";
 import type { AllowRule, Config, StandingGrant } from "./types.ts";
 
@@ -63,12 +64,17 @@ function aboutGrant({ principal, options }: StandingGrant): string[] {
 }
 
 /** Where the file gives more, or less, than it seems to. */
-export function warningsFor({ clusters, allow, grants, iam }: Config): Warning[] {
+export function warningsFor({ clusters, allow, grants, namespaces = [], iam }: Config): Warning[] {
   const warnings = [
     ...aboutEach("allow", allow, aboutRule),
     ...aboutOverlaps("allow", allow, patternsIn),
     ...aboutOverlaps("grants", grants, patternsIn),
+    ...aboutEach("namespaces", namespaces, aboutNamespaceRule),
+    ...aboutOverlaps("namespaces", namespaces, patternsOfNamespaceRule),
   ];
+  if (namespaces.length > 0 && !clusters.some(({ customResources }) => customResources)) {
+    warnings.push([["namespaces"], "No entry under `clusters` sets customResources, so nothing will be read."]);
+  }
   const catchAll = clusters.findIndex(({ match }) => match.name === "*" && Object.keys(match).length === 1);
   if (catchAll >= 0 && catchAll < clusters.length - 1) {
     warnings.push([["clusters", catchAll + 1], "It is never reached: the entry before it matches every cluster."]);

@@ -46,6 +46,9 @@ function parseEntry<T extends object>(schema: z.ZodType<T>, { at, value }: Entry
   return error ? refused(error.issues) : { rules: [{ ...data, [ORIGIN]: { entry: at, line: 0 } }], issues: [] };
 }
 
+const isChoosing = (field: PropertyKey | undefined, placeholder: string) =>
+  field === "clusters" || (field === "match" && placeholder === "namespace");
+
 function checkNames(template: object, each: Each, standIns: PlaceholderValues) {
   const issues: Issue[] = [];
   const used = new Set<string>();
@@ -53,9 +56,15 @@ function checkNames(template: object, each: Each, standIns: PlaceholderValues) {
   mapTexts(template, (text, path) => {
     const names = placeholdersIn(text);
     const filled = orProblem(() => fillText(text, { ...standIns, ...own }));
-    const early = path[0] === "clusters" && names.find((name) => Object.hasOwn(standIns, name));
+    const early = names.find((name) => Object.hasOwn(standIns, name) && isChoosing(path[0], name));
     if (typeof filled !== "string") issues.push(issueAt(path, filled.problem));
-    else if (early) issues.push(issueAt(path, `{${early}} has no value until the clusters are chosen.`));
+    else if (early)
+      issues.push(
+        issueAt(
+          path,
+          `{${early}} has no value until the ${early === "namespace" ? "namespaces" : "clusters"} are chosen.`,
+        ),
+      );
     for (const name of names) used.add(name);
     return text;
   });

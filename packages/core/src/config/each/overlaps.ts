@@ -1,5 +1,6 @@
 /** Finds where the copy of an entry for one value reaches what belongs to the copy for another. */
 
+import { resourceCovers } from "../../documents/iam-policy/covers.ts";
 import { matchesPattern } from "../../pattern.ts";
 import { formatValues, originOf, type Rule } from "../origin.ts";
 
@@ -8,6 +9,10 @@ export type PatternsOf<T> = (rule: T) => Record<string, string[]>;
 
 /** More would bury the file's other warnings. */
 const MOST_FOR_ONE_ENTRY = 10;
+
+// In an ARN, IAM's * also crosses slashes.
+const reaches = (wide: string, narrow: string) =>
+  wide.startsWith("arn:") ? resourceCovers(wide, narrow) : matchesPattern(wide, narrow);
 
 function* overlapsAmong(copies: { values: string; patterns: string[] }[]) {
   const owners = new Map(
@@ -20,7 +25,7 @@ function* overlapsAmong(copies: { values: string; patterns: string[] }[]) {
       if (!narrow.startsWith(start) || !narrow.endsWith(end)) continue;
       // A pattern that both copies have does not depend on what tells them apart.
       if (neighbour.patterns.includes(wide) || owner.patterns.includes(narrow)) continue;
-      if (matchesPattern(wide, narrow)) yield `${wide} (${owner.values}) also reaches ${narrow} (${neighbour.values}).`;
+      if (reaches(wide, narrow)) yield `${wide} (${owner.values}) also reaches ${narrow} (${neighbour.values}).`;
     }
   }
 }

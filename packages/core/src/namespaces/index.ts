@@ -1,0 +1,16 @@
+export { decideResources, type ResourceDecisionInput } from "./decide.ts";
+export { readResource } from "./read.ts";
+export { namespaceRulesOn } from "./rules.ts";
+export {
+  apiVersionOf,
+  type CustomResource,
+  formatResource,
+  type GrantedResource,
+  RESOURCE_KINDS,
+  RESOURCE_LIMITS,
+  type ResourceDecision,
+  type ResourceKind,
+  type ResourceMeta,
+  type ResourceRef,
+  type ResourceRequest,
+} from "./types.ts";
