@@ -123,6 +123,7 @@ describe.each(KINDS)("the boundary for %s", (name, kind) => {
       ["logs:DeleteLogGroup", arn("logs", `log-group:/aws/lambda/${names.functionName(stage, "route")}`)],
       ["cloudwatch:DeleteAlarms", arn("cloudwatch", `alarm:lanyard-${stage}-sweep`)],
       ["cloudwatch:PutMetricData", "*", { "cloudwatch:namespace": names.METRIC_NAMESPACE }],
+      ["cloudformation:UpdateStack", arn("cloudformation", "stack/lanyard/1")],
       ["cloudformation:UpdateStack", arn("cloudformation", `stack/StackSet-lanyard-${stage}-1/2`)],
     ];
     for (const attempt of attempts) {

@@ -58,8 +58,10 @@ const EVENT_DELIVERY_CHANGES = [
 /** Of any stage and in any account, so that one deployment's pods cannot take over another. */
 const ownResources = (partition: string) =>
   [
+    "cloudformation:*:*:stack/lanyard/*",
     "cloudformation:*:*:stack/lanyard-*",
     "cloudformation:*:*:stack/StackSet-lanyard-*",
+    "cloudformation:*:*:stackset/lanyard:*",
     "cloudformation:*:*:stackset/lanyard-*",
     "cloudwatch:*:*:alarm:lanyard-*",
     "cloudwatch::*:dashboard/lanyard-*",
