@@ -1,132 +1,61 @@
-import { isDeepStrictEqual } from "node:util";
 import type { EksCluster } from "../eks/cluster.ts";
-import { pageOf, refuse } from "../service.ts";
+import { refuse } from "../service.ts";
 import type { KubeUser } from "./authenticate.ts";
-import { mayDo, RANKS, type Request, rankOf } from "./authorize.ts";
-import { apiVersionOf, type KubeObject, RESOURCES } from "./store.ts";
+import { authorize, mayDo } from "./authorize.ts";
+import { startDeleting } from "./deletion.ts";
+import { refuseAsModified } from "./objects.ts";
+import { asServed, isSelected, list, watch } from "./read.ts";
+import { type ApiRequest, attributesOf, refuseAsUnserved, serves } from "./request.ts";
+import { apiVersionOf, isBuiltInGroup, type ResourceType } from "./resources.ts";
+import type { Attributes } from "./rules.ts";
+import { create, patch, update } from "./write.ts";
 
-export interface ApiRequest extends Request {
-  name?: string;
-  query: URLSearchParams;
-  body: Partial<KubeObject>;
+interface ReviewSpec {
+  user?: string;
+  groups?: string[];
+  resourceAttributes?: Attributes;
+  nonResourceAttributes?: Attributes;
 }
 
-const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+const SUCCESS = { kind: "Status", apiVersion: "v1", status: "Success" };
 
-function merged(target: unknown, patch: unknown): unknown {
-  if (!isMapping(patch)) return patch;
-  const base = isMapping(target) ? target : {};
-  const keys = [...new Set([...Object.keys(base), ...Object.keys(patch)])].filter((key) => patch[key] !== null);
-  return Object.fromEntries(keys.map((key) => [key, key in patch ? merged(base[key], patch[key]) : base[key]]));
-}
-
-function selected(object: KubeObject, query: URLSearchParams): boolean {
-  const terms = (name: string) =>
-    query
-      .get(name)
-      ?.split(",")
-      .filter(Boolean)
-      .map((term) => term.split(/==?/)) ?? [];
-  const field = (path = "") =>
-    path.split(".").reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), object);
-  return (
-    terms("labelSelector").every(([key = "", value]) => object.metadata.labels?.[key] === value) &&
-    terms("fieldSelector").every(([path, value]) => field(path) === value)
-  );
-}
-
-/** What EKS's webhook does, once, when a pod is created. */
-function admitted({ associations, objects }: EksCluster, pod: KubeObject): KubeObject {
-  const {
-    serviceAccountName = "default",
-    containers = [],
-    ...spec
-  } = pod.spec as { serviceAccountName?: string; containers?: object[] };
-  const { namespace } = pod.metadata;
-  const role = objects.get("serviceaccounts", namespace, serviceAccountName)?.metadata.annotations?.[
-    "eks.amazonaws.com/role-arn"
-  ];
-  const byAgent = associations.has(`${namespace}/${serviceAccountName}`) && [
-    { name: "AWS_CONTAINER_CREDENTIALS_FULL_URI", value: "agent" },
-  ];
-  const env = byAgent || (role ? [{ name: "AWS_ROLE_ARN", value: role }] : []);
-  return {
-    ...pod,
-    spec: { ...spec, serviceAccountName, containers: containers.map((one) => ({ ...one, env })) },
-    status: { phase: "Running" },
-  };
-}
-
-function store(
-  cluster: EksCluster,
-  user: KubeUser,
-  { resource, namespace }: ApiRequest,
-  object: KubeObject,
-  before?: KubeObject,
-): KubeObject {
-  const { name, resourceVersion, annotations = {} } = object.metadata;
-  const invalid = (why: string) => refuse("Invalid", `${RESOURCES[resource]?.kind} "${name}" is invalid: ${why}`, 422);
-  if (!(resource.endsWith("bindings") ? /^[^/%]+$/ : /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/).test(name ?? ""))
-    invalid("metadata.name");
-  if (Object.entries(annotations).flat().join("").length > 262_144) invalid("metadata.annotations: Too long");
-  if (JSON.stringify(object.data ?? {}).length > 1_048_576) invalid("data: Too long");
-  if (before && resourceVersion && resourceVersion !== before.metadata.resourceVersion) {
-    refuse("Conflict", `Operation cannot be fulfilled on ${resource} "${name}": the object has been modified`, 409);
-  }
-  if (resource.endsWith("bindings")) {
-    if (before && !isDeepStrictEqual(before.roleRef, object.roleRef)) invalid("roleRef: cannot change roleRef");
-    const rank = RANKS.indexOf((object.roleRef as { name: string }).name);
-    if (rankOf(cluster, user, namespace) < (rank < 0 ? RANKS.length - 1 : rank)) {
-      refuse("Forbidden", `${user.username} is attempting to grant RBAC permissions not currently held`, 403);
-    }
-  }
-  return cluster.objects.put(resource, { ...object, metadata: { ...object.metadata, namespace } });
+/** A review of someone else knows only their name and groups, and so misses their access policies. */
+function review(cluster: EksCluster, user: KubeUser, type: ResourceType, { body }: ApiRequest): object {
+  const typed = { ...body, apiVersion: apiVersionOf(type), kind: type.kind };
+  if (type.kind === "SelfSubjectReview")
+    return { ...typed, status: { userInfo: { username: user.username, groups: user.groups } } };
+  const { user: username = "", groups = [], resourceAttributes, nonResourceAttributes } = body.spec as ReviewSpec;
+  const attributes = resourceAttributes ?? nonResourceAttributes ?? refuse("Invalid", "spec has no attributes", 422);
+  const subject = type.kind === "SubjectAccessReview" ? { username, groups, policies: new Map() } : user;
+  return { ...typed, status: { allowed: mayDo(cluster, subject, attributes) } };
 }
 
 export function answer(cluster: EksCluster, user: KubeUser, request: ApiRequest): object {
-  const { verb, resource, namespace, name = "", query, body } = request;
+  const { verb, namespace, name = "", body, query } = request;
   const { objects } = cluster;
-  const typed = { apiVersion: apiVersionOf(resource), kind: RESOURCES[resource]?.kind };
-  if (resource === "selfsubjectreviews")
-    return { ...typed, status: { userInfo: { username: user.username, groups: user.groups } } };
-  if (resource === "selfsubjectaccessreviews") {
-    return {
-      ...typed,
-      ...body,
-      status: { allowed: mayDo(cluster, user, (body.spec as { resourceAttributes: Request }).resourceAttributes) },
-    };
-  }
-  if (!mayDo(cluster, user, { verb, resource, namespace: resource === "namespaces" ? name : namespace })) {
-    refuse("Forbidden", `${resource} is forbidden: User "${user.username}" cannot ${verb} resource "${resource}"`, 403);
+  const found = objects.types().find((one) => serves(one, request));
+  // Before anything is found missing: someone who may not list a type cannot learn whether it is served.
+  if (!found?.resource.startsWith("selfsubject")) authorize(cluster, user, attributesOf(request));
+  const type = found ?? refuseAsUnserved(!isBuiltInGroup(request.group) && !request.subresource);
+  const { resource } = type;
+  const write = { cluster, user, type, request };
+
+  if (!type.schema && resource.endsWith("reviews")) return review(cluster, user, type, request);
+  if (verb === "list") return list(objects, type, request);
+  if (verb === "watch") return watch(objects, type, request);
+  if (verb === "create") return create(write);
+  if (verb === "deletecollection") {
+    const selected = query.has("dryRun") ? [] : objects.list(resource).filter((one) => isSelected(one, request));
+    for (const object of selected) startDeleting(objects, resource, object);
+    return SUCCESS;
   }
 
-  if (verb === "list") {
-    const found = objects.list(resource, namespace).filter((object) => selected(object, query));
-    const { page, next } = pageOf(
-      found,
-      query.get("continue") ?? undefined,
-      Number(query.get("limit")) || found.length,
-    );
-    return { ...typed, kind: `${typed.kind}List`, metadata: { continue: next }, items: page };
-  }
-  if (verb === "create") {
-    const object = { ...body, metadata: { name: "", ...body.metadata, namespace } };
-    if (namespace && !objects.get("namespaces", undefined, namespace))
-      refuse("NotFound", `namespaces "${namespace}" not found`, 404);
-    if (objects.get(resource, namespace, object.metadata.name))
-      refuse("AlreadyExists", `${resource} "${object.metadata.name}" already exists`, 409);
-    return store(cluster, user, request, resource === "pods" ? admitted(cluster, object) : object);
-  }
-
-  const current = objects.get(resource, namespace, name) ?? refuse("NotFound", `${resource} "${name}" not found`, 404);
+  const stored = objects.get(resource, namespace, name) ?? refuse("NotFound", `${resource} "${name}" not found`, 404);
+  const current = asServed(type, stored);
   if (verb === "get") return current;
-  if (verb !== "delete")
-    return store(cluster, user, request, (verb === "patch" ? merged(current, body) : body) as KubeObject, current);
-  const unmet = Object.entries(body.preconditions ?? {}).some(
-    ([key, value]) => current.metadata[key as "uid"] !== value,
-  );
-  if (unmet) refuse("Conflict", "Precondition failed: the object has been modified", 409);
-  objects.delete(resource, namespace, name);
-  return { kind: "Status", apiVersion: "v1", status: "Success" };
+  if (verb === "update") return update(write, current);
+  if (verb === "patch") return patch(write, current);
+  if (Object.entries(body.preconditions ?? {}).some(([key, value]) => current.metadata[key as "uid"] !== value))
+    refuseAsModified(resource, name);
+  return body.dryRun || query.has("dryRun") ? SUCCESS : (startDeleting(objects, resource, current) ?? SUCCESS);
 }

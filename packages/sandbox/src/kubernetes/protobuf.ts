@@ -1,6 +1,6 @@
 /** kubectl sends what its own subcommands make as protobuf. This reads the fields of those that are served. */
 
-type Shape = Record<number, string | [name: string, kind: "map" | "bytes" | Shape | [Shape]]>;
+type Shape = Record<number, string | [name: string, kind: "map" | "bytes" | "strings" | Shape | [Shape]]>;
 
 const METADATA: Shape = {
   1: [
@@ -12,15 +12,29 @@ const BINDING: Shape = {
   2: ["subjects", [{ 1: "kind", 2: "apiGroup", 3: "name", 4: "namespace" }]],
   3: ["roleRef", { 1: "apiGroup", 2: "kind", 3: "name" }],
 };
+const RULE: Shape = {
+  1: ["verbs", "strings"],
+  2: ["apiGroups", "strings"],
+  3: ["resources", "strings"],
+  4: ["resourceNames", "strings"],
+  5: ["nonResourceURLs", "strings"],
+};
+const ATTRIBUTES: Shape = {
+  1: ["resourceAttributes", { 1: "namespace", 2: "verb", 3: "group", 5: "resource", 6: "subresource", 7: "name" }],
+  2: ["nonResourceAttributes", { 1: "path", 2: "verb" }],
+};
 const SHAPES: Record<string, Shape> = {
   configmaps: { 2: ["data", "map"] },
   secrets: { 2: ["data", "bytes"], 3: "type" },
   rolebindings: BINDING,
   clusterrolebindings: BINDING,
   pods: { 2: ["spec", { 2: ["containers", [{ 1: "name", 2: "image" }]], 8: "serviceAccountName" }] },
-  selfsubjectaccessreviews: {
-    2: ["spec", { 1: ["resourceAttributes", { 1: "namespace", 2: "verb", 5: "resource" }] }],
+  roles: { 2: ["rules", [RULE]] },
+  clusterroles: {
+    2: ["rules", [RULE]],
+    3: ["aggregationRule", { 1: ["clusterRoleSelectors", [{ 1: ["matchLabels", "map"] }]] }],
   },
+  selfsubjectaccessreviews: { 2: ["spec", ATTRIBUTES] },
 };
 
 /** The length-delimited fields. Integers, the only other type that these messages use, are skipped. */
@@ -47,7 +61,9 @@ function read(bytes: Buffer, shape: Shape): Record<string, unknown> {
     if (typeof field === "string" && content.length > 0) message[field] = content.toString();
     if (typeof field !== "object") continue;
     const [name, kind] = field;
-    if (typeof kind === "string") {
+    if (kind === "strings") {
+      message[name] = [...((message[name] as string[]) ?? []), content.toString()];
+    } else if (typeof kind === "string") {
       const entry = new Map(fieldsIn(content));
       message[name] = {
         ...(message[name] as object),

@@ -2,16 +2,19 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { generate } from "selfsigned";
 import type { Cloud } from "../cloud.ts";
 import type { EksCluster } from "../eks/cluster.ts";
 import { AwsError, refuse } from "../service.ts";
-import { type ApiRequest, answer } from "./api.ts";
+import { answer } from "./api.ts";
 import { bearerOf, userOf } from "./authenticate.ts";
-import { DISCOVERY } from "./discovery.ts";
+import { impersonate } from "./authorize.ts";
+import { discover } from "./discovery.ts";
 import { fromProtobuf } from "./protobuf.ts";
-import { RESOURCES } from "./store.ts";
+import { NO_HANDLER, targetOf } from "./request.ts";
+import { isBuiltInGroup } from "./resources.ts";
 
 let identity: Promise<{ cert: string; private: string }> | undefined;
 
@@ -29,31 +32,32 @@ export function loopbackCertificate(): Promise<{ cert: string; private: string }
   return identity;
 }
 
-const VERBS: Record<string, string> = { POST: "create", PUT: "update", PATCH: "patch", DELETE: "delete" };
-const PATH = /^\/(?:api|apis\/[^/]+)\/v1(?:\/namespaces\/([^/]+)(?=\/))?\/([a-z]+)(?:\/([^/]+))?$/;
-
 async function respond(cloud: Cloud, cluster: EksCluster, message: IncomingMessage): Promise<unknown> {
-  const { pathname, searchParams: query } = new URL(message.url ?? "/", "https://127.0.0.1");
+  const url = new URL(message.url ?? "/", "https://127.0.0.1");
   const content = await buffer(message);
+  const { authorization = "", "content-type": contentType = "" } = message.headers;
+  const { "impersonate-user": [asUser] = [], "impersonate-group": asGroups } = message.headersDistinct;
   const unauthorized = () => refuse("Unauthorized", "Unauthorized", 401);
-  const caller =
-    bearerOf(cloud, cluster, message.headers.authorization?.replace("Bearer ", "") ?? "") ?? unauthorized();
-  const user = () => userOf(cloud, cluster, caller) ?? unauthorized();
-  if (DISCOVERY[pathname]) return user() && DISCOVERY[pathname];
+  const caller = bearerOf(cloud, cluster, authorization.replace("Bearer ", "")) ?? unauthorized();
+  const user = () => {
+    const signedIn = userOf(cloud, cluster, caller) ?? unauthorized();
+    return asUser ? impersonate(cluster, signedIn, asUser, asGroups) : signedIn;
+  };
+  const document = discover(cluster.objects.types(), url.pathname);
+  if (document) return user() && document;
 
-  const [, namespace, resource = "", name] = PATH.exec(decodeURIComponent(pathname)) ?? [];
-  if (!RESOURCES[resource]) refuse("NotFound", "the server could not find the requested resource", 404);
-  const verb = VERBS[message.method ?? ""] ?? (name ? "get" : "list");
-  const body = message.headers["content-type"]?.includes("protobuf")
+  const target = targetOf(message.method ?? "GET", url);
+  const { verb, group, resource, subresource, namespace, name } = target;
+  const body = contentType.includes("protobuf")
     ? fromProtobuf(resource, content)
     : JSON.parse(content.toString() || "{}");
-  const request: ApiRequest = { verb, resource, namespace, name, query, body };
-  const write = verb !== "get" && verb !== "list" && !resource.startsWith("selfsubject");
+  const isBuiltIn = isBuiltInGroup(group);
+  const action = `${verb} ${resource}${isBuiltIn ? "" : `.${group}`}${subresource ? `/${subresource}` : ""}`;
+  const write = !["get", "list", "watch"].includes(verb) && !(isBuiltIn && resource.endsWith("reviews"));
   const { account, region } = cluster;
-  const input = { clusterName: cluster.shown.name, namespace, name: name ?? request.body.metadata?.name };
-  return cloud.dispatch(
-    { service: "kubernetes", action: `${verb} ${resource}`, account, region, caller, write, input },
-    () => answer(cluster, user(), request),
+  const input = { clusterName: cluster.shown.name, namespace, name: name ?? body.metadata?.name };
+  return cloud.dispatch({ service: "kubernetes", action, account, region, caller, write, input }, () =>
+    answer(cluster, user(), { ...target, contentType, body }),
   );
 }
 
@@ -64,13 +68,17 @@ export async function serveKubernetes(cloud: Cloud, cluster: EksCluster) {
     const send = (code: number, body: unknown) =>
       response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
     try {
-      send(message.method === "POST" ? 201 : 200, await respond(cloud, cluster, message));
+      const result = await respond(cloud, cluster, message);
+      if (!(result instanceof Readable)) return void send(message.method === "POST" ? 201 : 200, result);
+      response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
+      result.pipe(response.on("close", () => result.destroy()));
     } catch (error) {
       const {
         name: reason,
         message: text,
         status: code,
       } = error instanceof AwsError ? error : new AwsError("BadRequest", String(error));
+      if (reason === NO_HANDLER) return void response.writeHead(code, { "content-type": "text/plain" }).end(text);
       send(code, { kind: "Status", apiVersion: "v1", status: "Failure", reason, message: text, code });
     }
   });

@@ -1,69 +1,107 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Clock } from "../clock.ts";
+import { DEFAULT_CLUSTER_ROLES } from "./default-roles.ts";
+import type { KubeObject } from "./objects.ts";
+import { Pages } from "./pages.ts";
+import { apiVersionOf, BUILT_IN_TYPES, DEFINITIONS, type ResourceType, typesDefinedBy } from "./resources.ts";
+import { aggregatedRules } from "./rules.ts";
 
-export interface KubeObject {
-  [field: string]: unknown;
-  metadata: {
-    name: string;
-    namespace?: string;
-    uid?: string;
-    resourceVersion?: string;
-    creationTimestamp?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-  };
+export interface Change {
+  type: "ADDED" | "MODIFIED" | "DELETED";
+  resource: string;
+  object: KubeObject;
 }
 
-export const RBAC = "rbac.authorization.k8s.io";
-
-export const RESOURCES: Record<string, { kind: string; group?: string; namespaced: boolean; shortNames?: string[] }> = {
-  namespaces: { kind: "Namespace", namespaced: false, shortNames: ["ns"] },
-  configmaps: { kind: "ConfigMap", namespaced: true, shortNames: ["cm"] },
-  secrets: { kind: "Secret", namespaced: true },
-  serviceaccounts: { kind: "ServiceAccount", namespaced: true, shortNames: ["sa"] },
-  pods: { kind: "Pod", namespaced: true, shortNames: ["po"] },
-  nodes: { kind: "Node", namespaced: false, shortNames: ["no"] },
-  rolebindings: { kind: "RoleBinding", group: RBAC, namespaced: true },
-  clusterrolebindings: { kind: "ClusterRoleBinding", group: RBAC, namespaced: false },
-  selfsubjectaccessreviews: { kind: "SelfSubjectAccessReview", group: "authorization.k8s.io", namespaced: false },
-  selfsubjectreviews: { kind: "SelfSubjectReview", group: "authentication.k8s.io", namespaced: false },
-};
-
-export const apiVersionOf = (resource: string): string => [RESOURCES[resource]?.group, "v1"].filter(Boolean).join("/");
+const keyOf = (namespace: string | undefined, name: string) => `${namespace ?? ""}/${name}`;
 
 /** One cluster's objects. It checks nothing: that is the API's part. */
 export class ObjectStore {
-  readonly #objects = new Map<string, KubeObject>();
+  readonly pages: Pages;
+  readonly watchers = new Set<(change: Change) => void>();
+  readonly #byResource = new Map<string, Map<string, KubeObject>>();
   readonly #clock: Clock;
   #version = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
+    this.pages = new Pages(clock);
     for (const name of ["default", "kube-system", "kube-public"]) this.put("namespaces", { metadata: { name } });
+    for (const role of DEFAULT_CLUSTER_ROLES) this.#write("clusterroles", role);
+    this.#aggregateRoles();
+  }
+
+  get resourceVersion(): string {
+    return String(this.#version);
+  }
+
+  timestamp(): string {
+    return new Date(this.#clock.now()).toISOString().replace(/\.\d+/, "");
+  }
+
+  types(): ResourceType[] {
+    return [...BUILT_IN_TYPES, ...this.list(DEFINITIONS).flatMap(typesDefinedBy)];
   }
 
   get(resource: string, namespace: string | undefined, name: string): KubeObject | undefined {
-    return this.#objects.get(`${resource}/${namespace ?? ""}/${name}`);
+    return this.#byResource.get(resource)?.get(keyOf(namespace, name));
   }
 
   list(resource: string, namespace?: string): KubeObject[] {
-    const prefix = namespace ? `${resource}/${namespace}/` : `${resource}/`;
-    return [...this.#objects].flatMap(([key, object]) => (key.startsWith(prefix) ? object : []));
+    const all = [...(this.#byResource.get(resource)?.values() ?? [])];
+    return namespace ? all.filter(({ metadata }) => metadata.namespace === namespace) : all;
+  }
+
+  /** What goes when a namespace or a definition does. */
+  contentsOf(resource: string, name: string): [resource: string, object: KubeObject][] {
+    if (resource === DEFINITIONS) return this.list(name).map((object) => [name, object]);
+    if (resource !== "namespaces") return [];
+    return [...this.#byResource.keys()].flatMap((inner) =>
+      this.list(inner, name).map((object): [string, KubeObject] => [inner, object]),
+    );
   }
 
   put(resource: string, object: KubeObject): KubeObject {
-    const { namespace, name } = object.metadata;
-    const { uid = randomUUID(), creationTimestamp = new Date(this.#clock.now()).toISOString().replace(/\.\d+/, "") } =
-      this.get(resource, namespace, name)?.metadata ?? {};
-    const metadata = { ...object.metadata, uid, creationTimestamp, resourceVersion: String(++this.#version) };
-    const stored = { ...object, apiVersion: apiVersionOf(resource), kind: RESOURCES[resource]?.kind, metadata };
-    this.#objects.set(`${resource}/${namespace ?? ""}/${name}`, stored);
+    const stored = this.#write(resource, resource === "namespaces" ? withPhase(object) : object);
+    if (resource === "clusterroles") this.#aggregateRoles();
     return stored;
   }
 
+  /** At once, whatever finalizers it and its contents have. */
   delete(resource: string, namespace: string | undefined, name: string): void {
-    this.#objects.delete(`${resource}/${namespace ?? ""}/${name}`);
-    if (resource !== "namespaces") return;
-    for (const [key, { metadata }] of this.#objects) if (metadata.namespace === name) this.#objects.delete(key);
+    const object = this.get(resource, namespace, name);
+    for (const [inner, { metadata }] of this.contentsOf(resource, name))
+      this.delete(inner, metadata.namespace, metadata.name);
+    if (!object) return;
+    this.#byResource.get(resource)?.delete(keyOf(namespace, name));
+    this.#version++;
+    for (const watcher of this.watchers) watcher({ type: "DELETED", resource, object });
+    if (resource === "clusterroles") this.#aggregateRoles();
+  }
+
+  #write(resource: string, object: KubeObject): KubeObject {
+    const { namespace, name } = object.metadata;
+    const before = this.get(resource, namespace, name);
+    const { uid = randomUUID(), creationTimestamp = this.timestamp() } = before?.metadata ?? {};
+    const metadata = { ...object.metadata, uid, creationTimestamp, resourceVersion: String(++this.#version) };
+    const type = this.types().find((one) => one.resource === resource);
+    const stored = { ...object, ...(type && { apiVersion: apiVersionOf(type), kind: type.kind }), metadata };
+    const objects = this.#byResource.get(resource) ?? new Map();
+    this.#byResource.set(resource, objects.set(keyOf(namespace, name), stored));
+    for (const watcher of this.watchers) watcher({ type: before ? "MODIFIED" : "ADDED", resource, object: stored });
+    return stored;
+  }
+
+  #aggregateRoles(): void {
+    const roles = this.list("clusterroles");
+    for (const role of roles.filter(({ aggregationRule }) => aggregationRule)) {
+      const rules = aggregatedRules(role, roles);
+      if (!isDeepStrictEqual(rules, role.rules)) this.#write("clusterroles", { ...role, rules });
+    }
   }
 }
+
+const withPhase = (namespace: KubeObject): KubeObject => ({
+  ...namespace,
+  status: { phase: namespace.metadata.deletionTimestamp ? "Terminating" : "Active" },
+});
