@@ -4,18 +4,19 @@ import { spawn } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, request } from "node:https";
+import { createServer } from "node:https";
 import { createServer as createTcpServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { json, text } from "node:stream/consumers";
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { STSClient } from "@aws-sdk/client-sts";
-import { loopbackCertificate } from "@lanyard/sandbox";
-import { clusterToken } from "../../../packages/engine/src/kubernetes/token.ts";
 
-const BIN = fileURLToPath(new URL("../../../.servers/kubernetes/bin/", import.meta.url));
+
+import { loopbackCertificate } from "@lanyard/sandbox";
+import { callKubernetes } from "../kubernetes-client.ts";
+import { BIN, kubeconfigOf, kubectl } from "./kubectl.ts";
+
+
 const RBAC = "rbac.authorization.k8s.io";
 export const AWS_AUTH = "/api/v1/namespaces/kube-system/configmaps/aws-auth";
 
@@ -78,14 +79,8 @@ export class RealCluster {
   }
 
   /** One call, as an administrator whom aws-auth cannot lock out. A body of text is sent as YAML. */
-  async api(method, path, body?) {
-    const [type, payload] = typeof body === "string" ? ["yaml", body] : ["json", JSON.stringify(body)];
-    const headers = { authorization: `Bearer ${this.#adminToken}`, "content-type": `application/${type}` };
-    const call = request(`${this.endpoint}${path}`, { method, headers, ca: this.#certificate });
-    const [response] = await once(call.end(payload), "response");
-    const content = await text(response);
-    const isJson = response.headers["content-type"]?.includes("json");
-    return { status: response.statusCode, body: isJson ? JSON.parse(content) : content };
+  api(method, path, body?) {
+    return callKubernetes(this.endpoint, this.#adminToken, method, path, body);
   }
 
   /** `undefined` when there is no such object. */
@@ -117,16 +112,8 @@ export class RealCluster {
     if (status !== 200) throw new Error(`PUT aws-auth: ${body.message}`);
   }
 
-  /** Runs kubectl as `{ role }` or `{ user }`. Each run signs in anew, because the server caches a token's identity. */
-  async kubectl(who, command) {
-    const { sandbox, now } = this.#world;
-    const cluster = { name: this.#name, region: sandbox.region } as never;
-    const token = await clusterToken(new STSClient(sandbox.clientConfig(who)), cluster, now);
-    const kubeconfig = this.#kubeconfig(randomUUID(), this.endpoint, token);
-    const settings = flags({ kubeconfig, "cache-dir": join(this.#directory, "cache") });
-    const child = spawn(join(BIN, "kubectl"), [...settings, ...command.split(" ")], { env: { HOME: this.#directory } });
-    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
-    return { code, stdout, stderr };
+  kubectl(who, command, input = "") {
+    return kubectl(this.#world, this.#name, who, command, input);
   }
 
   /** `kubectl auth can-i`. Someone who cannot even sign in gets false too. */
@@ -142,18 +129,7 @@ export class RealCluster {
   }
 
   #kubeconfig(name, server, token = "unused") {
-    const cluster = { server, "certificate-authority-data": Buffer.from(this.#certificate).toString("base64") };
-    return this.#file(
-      name,
-      JSON.stringify({
-        apiVersion: "v1",
-        kind: "Config",
-        clusters: [{ name, cluster }],
-        users: [{ name, user: { token } }],
-        contexts: [{ name, context: { cluster: name, user: name } }],
-        "current-context": name,
-      }),
-    );
+    return this.#file(name, kubeconfigOf(server, this.#certificate, token));
   }
 
   #run(name, settings) {
@@ -223,7 +199,7 @@ export class RealCluster {
   async #fillRoles() {
     this.#run("kube-controller-manager", {
       kubeconfig: this.#kubeconfig("admin", this.endpoint, this.#adminToken),
-      controllers: "clusterrole-aggregation",
+      controllers: "clusterrole-aggregation,namespace",
       "leader-elect": false,
       "bind-address": "127.0.0.1",
       "secure-port": 0,
@@ -233,10 +209,14 @@ export class RealCluster {
       return rules.some(({ resources }) => resources.includes("namespaces"));
     });
     for (const role of Object.values(POLICY_ROLES)) {
+      // A copy, since an access policy is a fixed list that no ClusterRole aggregates into.
+      const name = `access-policy:${role}`;
+      const { rules } = await this.get(`/apis/${RBAC}/v1/clusterroles/${role}`);
+      await this.post(`/apis/${RBAC}/v1/clusterroles`, { metadata: { name }, rules });
       await this.post(`/apis/${RBAC}/v1/clusterrolebindings`, {
-        metadata: { name: `access-policy:${role}` },
-        roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
-        subjects: [{ apiGroup: RBAC, kind: "Group", name: `access-policy:${role}` }],
+        metadata: { name },
+        roleRef: { apiGroup: RBAC, kind: "ClusterRole", name },
+        subjects: [{ apiGroup: RBAC, kind: "Group", name }],
       });
     }
   }
