@@ -55,3 +55,11 @@ export type NodeWord = { kind: "node"; type: NodeType };
 /** The smallest thing that can be asked for. `admin:web+api` is two of them. */
 export type Word = LevelWord | GroupWord | WorkloadWord | NodeWord;
 export type WordKind = Word["kind"];
+
+/** Every field that is given must hold. Each value is a pattern. */
+export interface ClusterMatch {
+  name?: string;
+  account?: string;
+  region?: string;
+  tags?: Tags;
+}

@@ -7,8 +7,9 @@ import type {
   PutRuleRequest,
   PutTargetsRequest,
 } from "@aws-sdk/client-eventbridge";
-import type { Cloud } from "./cloud.ts";
+import type { Clock } from "./clock.ts";
 import { type AwsError, arnIn, type Call, lazily, listOf, partitionOf, refuse, type Service } from "./service.ts";
+import type { Queues } from "./sqs.ts";
 
 export interface BusEvent {
   version: "0";
@@ -74,9 +75,9 @@ export class Buses {
     rules: new Map<string, { pattern: object; targets: Map<string, string> }>(),
     senders: new Set<string>(),
   }));
-  readonly #cloud: Cloud;
+  readonly #cloud: { clock: Clock; queues: Queues };
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: { clock: Clock; queues: Queues }) {
     this.#cloud = cloud;
   }
 
@@ -126,7 +127,7 @@ export class Buses {
   }
 }
 
-export function eventsService({ buses }: Cloud): Service {
+export function eventsService({ buses }: { buses: Buses }): Service {
   const rule = (call: Call, name = "") =>
     buses.bus(call).rules.get(name) ?? refuse("ResourceNotFoundException", `Rule ${name} does not exist.`);
   const describe = (call: Call, Name: string) => ({
@@ -186,7 +187,7 @@ export function eventsService({ buses }: Cloud): Service {
   };
 }
 
-export const trailService = ({ buses }: Cloud): Service => ({
+export const trailService = ({ buses }: { buses: Buses }): Service => ({
   protocol: "json",
   operations: {
     DescribeTrails: (_input: object, call: Call) => ({

@@ -11,11 +11,9 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-
 import { loopbackCertificate } from "@lanyard/sandbox";
 import { callKubernetes } from "../kubernetes-client.ts";
 import { BIN, kubeconfigOf, kubectl } from "./kubectl.ts";
-
 
 const RBAC = "rbac.authorization.k8s.io";
 export const AWS_AUTH = "/api/v1/namespaces/kube-system/configmaps/aws-auth";

@@ -2,11 +2,10 @@
 
 import { ungrouped } from "../arn.ts";
 import { resourceCovers } from "../documents/iam-policy/covers.ts";
-import type { PrincipalRef } from "../model.ts";
+import type { ClusterMatch, PrincipalRef } from "../model.ts";
 import { oneOf } from "../typed.ts";
 import { clusterMatch, integer, list, matching, mistyped, parsed, principal, section } from "./fields.ts";
 import type { Rule } from "./origin.ts";
-import type { ClusterMatch } from "./types.ts";
 
 /** An AssumeRolePolicy makes nothing in AWS, and comes with Role. */
 export const RULE_KINDS = ["PodRole", "Role", "Policy", "PolicyAttachment", "User", "Group"] as const;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { WORD_KINDS } from "../requests/words.ts";
 import { DAY, MINUTE } from "../time.ts";
-import { declaredSchema } from "./declared/schema.ts";
+import { declaredSchema } from "./declared/resolve.ts";
 import { describeEntry, ruleList } from "./each/sections.ts";
 import {
   accountId,

@@ -1,7 +1,7 @@
 /** `lanyard.yaml` after parsing: defaults filled in, words parsed, durations and times in milliseconds. */
 
 import type { PolicyDocument } from "../documents/iam-policy/document.ts";
-import type { PrincipalRef, Tags, Word } from "../model.ts";
+import type { ClusterMatch, PrincipalRef, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
 import type { NamespaceRule } from "./namespaces.ts";
 import type { Rule } from "./origin.ts";
@@ -21,14 +21,6 @@ export interface Config {
   history: { keep: number };
   limits: { callsPerSecond: { iam: number; eks: number } };
   deploy: DeploySettings;
-}
-
-/** Every field that is given must hold. Each value is a pattern. */
-export interface ClusterMatch {
-  name?: string;
-  account?: string;
-  region?: string;
-  tags?: Tags;
 }
 
 export interface ClusterSettings {

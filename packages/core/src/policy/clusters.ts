@@ -1,5 +1,5 @@
-import type { ClusterMatch, ClusterSettings, Config } from "../config/types.ts";
-import type { Cluster } from "../model.ts";
+import type { ClusterSettings, Config } from "../config/types.ts";
+import type { Cluster, ClusterMatch } from "../model.ts";
 import { matchesPattern } from "../pattern.ts";
 
 export function matchesCluster({ tags = {}, ...match }: ClusterMatch, cluster: Cluster): boolean {

@@ -2,7 +2,7 @@
 
 import type { Config } from "../config/types.ts";
 import type { Cluster, NodeType, Principal, PrincipalRef, WordKind } from "../model.ts";
-import { matchesCluster } from "../policy/clusters.ts";
+import { standingGrantsOn } from "../policy/on-cluster.ts";
 import { formatPrincipalRef } from "../principals.ts";
 import type { RequestedGrant, Source } from "./grant.ts";
 import { readClusterTags, readPrincipalTags, type TagValue } from "./tags/parse.ts";
@@ -60,16 +60,14 @@ const clusterTags: RequestSource = {
 
 const standingGrants: RequestSource = {
   onCluster: (config, cluster) =>
-    config.grants
-      .filter(({ clusters }) => matchesCluster(clusters, cluster))
-      .map(({ principal, words, until, options, trust }) => ({
-        source: { type: "file", key: formatPrincipalRef(principal), via: principal },
-        kind: words[0]?.kind ?? "access",
-        value: { words, until },
-        preapproved: true,
-        options,
-        trust,
-      })),
+    standingGrantsOn(config, cluster).map(({ principal, words, until, options, trust }) => ({
+      source: { type: "file", key: formatPrincipalRef(principal), via: principal },
+      kind: words[0]?.kind ?? "access",
+      value: { words, until },
+      preapproved: true,
+      options,
+      trust,
+    })),
 };
 
 const discoveredNodes: RequestSource = {

@@ -7,7 +7,7 @@ import { isOwnRole } from "../../principals.ts";
 import { suggest } from "../../typed.ts";
 import { standingGrant } from "../grants.ts";
 import type { StandingGrant } from "../types.ts";
-import type { DeclaredFields } from "./schema.ts";
+import { type DeclaredFields, declaredFields } from "./schema.ts";
 import type { DeclaredIam, Delivery, Permissions, Section } from "./types.ts";
 
 type Path = (string | number)[];
@@ -131,7 +131,7 @@ function sameAsPool(role: string, pool: string, region: string | undefined): boo
   return role.toLowerCase() === `${lead}-${pool.toLowerCase()}` && (region ? lead === region : REGION.test(lead));
 }
 
-export function resolveDeclared(fields: DeclaredFields, report: Report) {
+function resolveDeclared(fields: DeclaredFields, report: Report) {
   const resolver = new Resolver(fields, report);
   const { mode, path, boundary } = fields;
   const grants: StandingGrant[] = [];
@@ -186,3 +186,7 @@ export function resolveDeclared(fields: DeclaredFields, report: Report) {
   };
   return { declared, grants };
 }
+
+export const declaredSchema = declaredFields.transform((parsed, context) =>
+  resolveDeclared(parsed, (path, message) => context.addIssue({ code: "custom", path, message })),
+);

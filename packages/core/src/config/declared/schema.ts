@@ -18,7 +18,6 @@ import {
   text,
 } from "../fields.ts";
 import { checkGrant, grantFields } from "../grants.ts";
-import { resolveDeclared } from "./resolve.ts";
 
 const byKey = <Item extends z.ZodType>(item: Item) => orElse(z.record(z.string(), orElse(item, {})), {});
 
@@ -83,7 +82,7 @@ const delivery = z
   .meta({ type: ["boolean", "object"] })
   .optional();
 
-const fields = section({
+export const declaredFields = section({
   mode: choice(["observe", "enforce"]).default("observe"),
   path: matching(/^\/([\w+=,.@/-]{1,510}\/)?$/, "a path with a slash at both ends")
     .refine((path) => !/^\/aws-(reserved|service-role)\//.test(path), "AWS keeps this path for its own roles.")
@@ -119,8 +118,4 @@ const fields = section({
   ),
 });
 
-export type DeclaredFields = z.output<typeof fields>;
-
-export const declaredSchema = fields.transform((parsed, context) =>
-  resolveDeclared(parsed, (path, message) => context.addIssue({ code: "custom", path, message })),
-);
+export type DeclaredFields = z.output<typeof declaredFields>;

@@ -1,8 +1,7 @@
 /** The `iam` section after parsing. Names are AWS's; a policy reference is a declared policy's name or an ARN. */
 
 import type { PolicyDocument } from "../../documents/iam-policy/document.ts";
-import type { NodeType, Tags } from "../../model.ts";
-import type { ClusterMatch } from "../types.ts";
+import type { ClusterMatch, NodeType, Tags } from "../../model.ts";
 
 export const SECTIONS = ["policies", "roles", "users", "groups", "nodePools"] as const;
 export type Section = (typeof SECTIONS)[number];
