@@ -1,6 +1,6 @@
 /** YAML as people save it, for lanyard.yaml and for the files that `lanyard import` reads. */
 
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Node, parseAllDocuments, visit } from "yaml";
 
 export const YAML_LIMITS = { bytes: 1_048_576, depth: 40, aliases: 1000 };
 
@@ -39,16 +39,82 @@ function refusal(text: string): string | undefined {
 }
 
 const TOO_DEEP = `It is nested more than ${YAML_LIMITS.depth} levels deep, which is the limit.`;
+const TOO_MANY_ALIASES = `Aliases expand more than ${YAML_LIMITS.aliases} times, which is the limit.`;
 
 const BARE_STAR = "YAML reads a value that begins with * as an alias. Put a pattern in quotes.";
 const CAUSES: Record<string, string> = { RESOURCE_EXHAUSTION: TOO_DEEP, BAD_ALIAS: BARE_STAR };
 
-/** What pasting from a page leaves in a line, of which the parser reports only the symptom. */
-function pasteFault(line = ""): string | undefined {
-  if (line.trimStart().startsWith("```")) return "This is a Markdown code fence. Remove it, and its partner.";
-  if (line.includes("\u00A0"))
-    return "This line has a no-break space, as text from a web page may. Type an ordinary one.";
-  return undefined;
+/** Spaces that YAML takes for letters: the no-break space, and its typographic and invisible kin. */
+const ODD_SPACE = "[\\u00A0\\u1680\\u2000-\\u200B\\u202F\\u205F\\u2060\\u3000]";
+/** One that stands where only an ordinary space will do: in the indentation, or after a key. */
+const MISPLACED_SPACE = new RegExp(`^[ -]*([\\w.][\\w.-]*:?)?${ODD_SPACE}`, "m");
+const SPACE_AT_AN_END = new RegExp(`^${ODD_SPACE}|${ODD_SPACE}$`);
+const SPACE_AFTER_INDICATOR = new RegExp(`^(-|[\\w.-]+:)${ODD_SPACE}`);
+const NO_BREAK_SPACE = "This line has a no-break space, as text from a web page may. Type an ordinary one.";
+
+/** What pasting from a page leaves behind, of which the parser reports only the symptom, and often on another line. */
+function pasteFault(text: string, offset: number): [offset: number, message: string] | undefined {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1);
+  if (line.trimStart().startsWith("```")) return [offset, "This is a Markdown code fence. Remove it, and its partner."];
+  const misplaced = MISPLACED_SPACE.exec(text)?.index;
+  if (misplaced !== undefined) return [misplaced, NO_BREAK_SPACE];
+  return new RegExp(ODD_SPACE).test(line) ? [offset, NO_BREAK_SPACE] : undefined;
+}
+
+/** Text that is indented with no-break spaces often parses, as something else than it looks. */
+function firstMisreadSpace(text: string, document: Document): number | undefined {
+  let found: number | undefined;
+  visit(document, {
+    Scalar(key, { type, source = "", range }) {
+      const offset = range?.[0] ?? 0;
+      if (type !== "PLAIN") return undefined;
+      const isMisread =
+        key === "key"
+          ? SPACE_AT_AN_END.test(source) || SPACE_AFTER_INDICATOR.test(source)
+          : SPACE_AFTER_INDICATOR.test(source) &&
+            /^[ -]*$/.test(text.slice(text.lastIndexOf("\n", offset) + 1, offset));
+      if (isMisread) found = offset;
+      return isMisread ? visit.BREAK : undefined;
+    },
+  });
+  return found;
+}
+
+/**
+ * The most places in which any anchor's value stands, with aliases expanded. The parser has a count of its own, in
+ * which an empty list or mapping weighs nothing however often it is doubled.
+ */
+export function mostRepeats(document: Document): number {
+  const latest = new Map<string, Node>();
+  /** For each anchor, the nearest anchor around its own place, and around each of its aliases. */
+  const within = new Map<Node, (Node | undefined)[]>();
+  const around = (path: readonly unknown[]) => path.findLast((one): one is Node => isNode(one) && within.has(one));
+  visit(document, {
+    Value(_key, node, path) {
+      if (!node.anchor) return;
+      latest.set(node.anchor, node);
+      within.set(node, [around(path)]);
+    },
+    Alias(_key, { source }, path) {
+      const anchor = latest.get(source);
+      if (anchor) within.get(anchor)?.push(around(path));
+    },
+  });
+
+  const counts = new Map<Node, number>();
+  function placesOf(anchor: Node | undefined): number {
+    if (!anchor) return 1;
+    if (!counts.has(anchor)) {
+      // A value that holds itself is left to the limit on depth.
+      counts.set(anchor, 0);
+      counts.set(
+        anchor,
+        (within.get(anchor) ?? []).map(placesOf).reduce((sum, places) => sum + places),
+      );
+    }
+    return counts.get(anchor) ?? 0;
+  }
+  return [...within.keys()].reduceRight((most, anchor) => Math.max(most, placesOf(anchor)), 0);
 }
 
 /** Undoes YAML's guesses at what a value is, and reports what only looks right. */
@@ -100,24 +166,23 @@ export function readYaml(saved: string): { documents: YamlDocument[] } | { probl
     const [error] = document.errors;
     if (error) {
       const [offset] = error.pos;
-      const line = text.split("\n")[lineCounter.linePos(offset).line - 1];
-      report(offset, CAUSES[error.code] ?? pasteFault(line) ?? messageIn(error));
+      const cause = CAUSES[error.code];
+      if (cause) report(offset, cause);
+      else report(...(pasteFault(text, offset) ?? [offset, messageIn(error)]));
       continue;
     }
     try {
       const before = problems.length;
+      const misread = firstMisreadSpace(text, document);
+      if (misread !== undefined) report(misread, NO_BREAK_SPACE);
+      if (mostRepeats(document) > YAML_LIMITS.aliases) report(document.range[0], TOO_MANY_ALIASES);
       readAsTyped(document, report);
       if (problems.length > before) continue;
-      const value: unknown = document.toJS({ maxAliasCount: YAML_LIMITS.aliases });
+      const value: unknown = document.toJS({ maxAliasCount: -1 });
       if (nestsTooDeep(value)) report(document.range[0], TOO_DEEP);
       if (value !== null) documents.push({ value, lineOf: lineFinder(document, lineCounter) });
     } catch (failure) {
-      const { message } = failure as Error;
-      const tooMany = `Aliases expand more than ${YAML_LIMITS.aliases} times, which is the limit.`;
-      report(
-        document.range[0],
-        failure instanceof RangeError ? TOO_DEEP : /Excessive/.test(message) ? tooMany : message,
-      );
+      report(document.range[0], failure instanceof RangeError ? TOO_DEEP : (failure as Error).message);
     }
   }
   return problems.length > 0 ? { problems } : { documents };

@@ -152,6 +152,8 @@ describe("a mistake is named with its file and line", () => {
 });
 
 const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n}, `.repeat(9)}]`).join("\n");
+const doubled = (first, twice) =>
+  `a0: &a0 ${first}\n${Array.from({ length: 24 }, (_, n) => `a${n + 1}: &a${n + 1} ${twice(`*a${n}, *a${n}`)}`).join("\n")}`;
 
 test.each([
   ["empty", "# nothing\n", "The file is empty"],
@@ -164,8 +166,24 @@ test.each([
   ["far too deep", `version: ${"[".repeat(20_000)}`, "40 levels"],
   ["its own child", "version: &a [*a]", "40 levels"],
   ["an alias bomb", `a0: &a0 x\n${bomb}`, "1000 times"],
+  ["an empty list, doubled", doubled("[]", (both) => `[${both}]`), "1000 times"],
+  ["an empty mapping, merged", doubled("{}", (both) => `{ <<: [${both}] }`), "1000 times"],
+  ["indented with no-break spaces", "version: 1\nsweep:\n\u00A0\u00A0every: 1h", ":3: This line has a no-break space"],
+  ["indented so throughout", FILE.replace(/^ +/gm, (spaces) => "\u00A0".repeat(spaces.length)), "no-break space"],
+  ["spaced so after a key", "version: 1\nsweep:\n  every:\u00A01h", ":3: This line has a no-break space"],
+  ["spaced so after a dash", "version: 1\nregions:\n  -\u00A0eu-west-1", ":3: This line has a no-break space"],
+  ["indented with wide spaces", "version: 1\nsweep:\n\u3000every: 1h", ":3: This line has a no-break space"],
+  ["naming a group in two words", "version: 1\ngrants: [{ access: group:Domain Admins }]", 'group:"Domain Admins"'],
 ])("a file that is %s is refused with the cause", (_, text, cause) => {
   expect(refusalOf(text)).toContain(cause);
+});
+
+test("an anchor may stand in a thousand places, and text may hold a no-break space", () => {
+  const regions = (places) => `version: 1\nregions: [&r eu-west-1${", *r".repeat(places - 1)}]`;
+  expect(loadConfig(regions(1000)).config.regions).toEqual(["eu-west-1"]);
+  expect(refusalOf(regions(1001))).toContain("1000 times");
+  const { clusters } = loadConfig("version: 1\nclusters:\n- match:\n    tags:\n      team: Web:\u00A0EU").config;
+  expect(clusters[0].match.tags).toEqual({ team: "Web:\u00A0EU" });
 });
 
 describe("a warning says where the file gives more or less than it seems to", () => {

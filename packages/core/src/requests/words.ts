@@ -1,11 +1,11 @@
 import { LEVELS, NODE_TYPES, type Word, type WordKind } from "../model.ts";
-import { isNear, Mistyped, oneOf } from "../typed.ts";
+import { isNear, Mistyped, oneOf, orProblem } from "../typed.ts";
 
 export const WORD_KINDS = ["access", "pod", "irsa", "node"] as const satisfies WordKind[];
 
 export function formatWord(word: Word): string {
   if ("level" in word) return word.namespace ? `${word.level}:${word.namespace}` : word.level;
-  if ("group" in word) return `group:${word.group}`;
+  if ("group" in word) return word.group.includes(" ") ? `group:"${word.group}"` : `group:${word.group}`;
   return word.kind === "node" ? word.type : `${word.namespace}/${word.serviceAccount}`;
 }
 
@@ -28,7 +28,7 @@ function accessWords(text: string, wildcards: Wildcards): Word[] {
   if (head.toLowerCase() === "group") {
     if (!rest) throw new Mistyped(`"${text}" names no group. Write it as group:oncall, with no space.`);
     if (rest.includes("*") && wildcards !== "all") throw new Mistyped(`"${text}" must name one group, without *.`);
-    return [{ kind: "access", group: rest }];
+    return [{ kind: "access", group: /^"(.* .*)"$/s.exec(rest)?.[1] ?? rest }];
   }
   if (text.includes("/") && rest === undefined) {
     throw new Mistyped(`"${text}" is not a level. Write edit:payments for a namespace, or use pod for a workload.`);
@@ -63,8 +63,18 @@ function wordsIn(kind: WordKind, text: string, wildcards: Wildcards): Word[] {
   ];
 }
 
+/** A group whose name has a space is written in quotes, which only the file can hold. */
+const WORD = /group:"[^" ]* [^"]*"(?!\S)|\S+/gi;
+
 /** Reads words that are split by spaces. Throws `Mistyped`. */
 export function parseWords(kind: WordKind, text: string, wildcards: Wildcards = "none"): Word[] {
-  const words = (text.match(/\S+/g) ?? []).flatMap((typed) => wordsIn(kind, typed, wildcards));
+  const typed = text.match(WORD) ?? [];
+  const words = typed.flatMap((one, index) => {
+    const read = orProblem(() => wordsIn(kind, one, wildcards));
+    if (!("problem" in read)) return read;
+    const group = /^[a-z\d][^:/]*$/i.test(one) && /^group:([^"]+)$/i.exec(typed[index - 1] ?? "")?.[1];
+    const hint = ` A group with a space needs a grant in lanyard.yaml, as group:"${group} ${one}".`;
+    throw new Mistyped(read.problem + (group ? hint : ""));
+  });
   return [...new Map(words.map((word) => [formatWord(word), word])).values()];
 }
