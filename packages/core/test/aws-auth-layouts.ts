@@ -68,8 +68,8 @@ const layoutOf = (names, others) =>
     form: fc.constantFrom("block", "block", "block", "flow", "json"),
     indent: fc.constantFrom("", "  ", "     "),
     newline: fc.constantFrom("\n", "\r\n"),
-    head: fc.constantFrom("", "# head\n", "---\n", "\n\n"),
-    tail: fc.constantFrom("", "\n", "\n# tail", "\n\n     # tail\n", "\n...\n"),
+    head: fc.constantFrom("", "# head\n", "---\n", "\n\n", "\uFEFF", "\uFEFF---\n"),
+    tail: fc.constantFrom("", "\n", "\n# tail", "\n\n     # tail\n", "\n...\n", "\n---", "\n---\n# tail\n"),
     none: fc.constantFrom("", "[]", '""', "''", "null", "[ ] # none", "  []"),
     wanted: fc.option(fc.uniqueArray(rowOf(fc.constantFrom(...names)), { selector: ({ name }) => name }), { freq: 4 }),
   });

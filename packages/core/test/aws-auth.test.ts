@@ -1,8 +1,9 @@
 import { AwsAuthDocument } from "@lanyard/engine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
 import { editRows, UnsafeEdit } from "../src/documents/aws-auth/edit.ts";
+import { listedRows, rowEffects } from "../src/documents/aws-auth/effect.ts";
 import { entryForRow } from "../src/documents/aws-auth/migrate.ts";
 import { readAwsAuth } from "../src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "./aws-auth-layouts.ts";
@@ -46,6 +47,9 @@ test.each([
   ["- rolearn: a\n  groups: [:nodes]\n", 2],
   ["- rolearn: a\n  username: .inf\n", 2],
   ['[\n{"rolearn",: "a"}]', 2],
+  ["# head\n\uFEFF- rolearn: a\n", 2],
+  ["%YAML 1.2\n---\n- rolearn: a\n", 1],
+  ["- rolearn: a\n---\n\u001b", 2],
 ])("%j is unreadable, never empty, and is not written to", (mapRoles, line) => {
   expect(readAwsAuth({ mapRoles }).mapRoles).toMatchObject({ key: "mapRoles", line });
   expect(() => editRows("mapRoles", mapRoles, [{ to: row("new") }])).toThrow(UnsafeEdit);
@@ -64,6 +68,49 @@ test.each([
   expect(mapRoles).toEqual([row("a"), expected]);
   expect(mistake).toEqual(problem && { key: "mapRoles", line: 2, problem, partly: true });
   expect(editRows("mapRoles", text, [{ from: row("a") }])).toBe(theirs);
+});
+
+test("only the first YAML document counts, and what follows it is named and kept", () => {
+  const [first, rest] = [`- { rolearn: "${role("a")}", username: u, groups: [g] }\n`, `---\n- rolearn: ${role("b")}\n`];
+  expect(
+    readAwsAuth({ mapRoles: `\uFEFF${first}---\n# end`, mapUsers: "``", mapAccounts: "\uFEFF- '1'\n..." }),
+  ).toEqual({
+    mapRoles: [row("a")],
+    mapUsers: [],
+    mapAccounts: ["1"],
+  });
+  expect(readAwsAuth({ mapRoles: first + rest })).toMatchObject({ mapRoles: [row("a")], ignored: { line: 2 } });
+  expect(editRows("mapRoles", first + rest, [{ from: row("a") }])).toBe(`[]\n${rest}`);
+});
+
+test("each row gives what it says, or has a reason why it gives nothing", () => {
+  const user = (name) => `arn:aws:iam::${ACCOUNT}:user/${name}`;
+  const roles = [
+    [role("a"), "A later row"],
+    [role("A").toUpperCase(), undefined],
+    [role("team/b"), "with a path"],
+    [`arn:aws:sts::${ACCOUNT}:assumed-role/c/me`, "session's ARN"],
+    [role("*"), "no wildcards"],
+    ["c", "does not hold the ARN"],
+    ["", "names no ARN"],
+    [role("c").replace("aws", "aws-cn"), "partition"],
+    [role("entered"), "An access entry"],
+    [`arn:aws:iam::${ACCOUNT}:root`, undefined],
+  ];
+  const users = [
+    [role("a"), "under mapRoles"],
+    [role("alone"), undefined],
+    [user("people/d"), undefined],
+    [user("d"), `only with its path, as ${user("people/d")}`],
+  ];
+  const list = (field, rows) => JSON.stringify(rows.map(([arn]) => ({ [field]: arn })));
+  const rows = listedRows(readAwsAuth({ mapRoles: list("rolearn", roles), mapUsers: list("userarn", users) }));
+  const arnInIam = (arn) => (arn.endsWith("/d") ? user("people/d") : undefined);
+  const effects = rowEffects(rows, { partition: "aws", entries: [role("team/Entered")], arnInIam });
+  expect(effects.map(({ noEffect }) => noEffect)).toEqual(
+    [...roles, ...users].map(([, why]) => why && expect.stringContaining(why)),
+  );
+  expect(rowEffects(rows, { authenticationMode: "API" }).every(({ noEffect }) => noEffect)).toBe(true);
 });
 
 test("JSON may be indented with tabs, and a backslash may come before a slash", () => {
@@ -91,7 +138,13 @@ test("a row becomes the access entry that gives the same, or says why none does"
 
 // The authenticator's parser follows YAML 1.1, where these also break a line.
 const authenticate = (type, text) =>
-  mappingsIn(type, parse(text.replace(/[\u0085\u2028\u2029]/g, "\n"), { version: "1.1" }));
+  mappingsIn(type, firstDocumentOf(text.replace(/^\uFEFF/, "").replace(/[\u0085\u2028\u2029]/g, "\n")));
+
+function firstDocumentOf(text) {
+  const [first] = parseAllDocuments(text, { version: "1.1" });
+  expect(first?.errors ?? []).toEqual([]);
+  return first?.toJS();
+}
 
 test("no edit of aws-auth changes what another principal maps to, or the bytes of anything else", () => {
   const property = fc.property(layouts, layouts, (roles, users) => {

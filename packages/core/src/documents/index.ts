@@ -1,4 +1,5 @@
 export { editRows, type RowEdit, UnsafeEdit } from "./aws-auth/edit.ts";
+export { listedRows, type RowEffect, rowEffects } from "./aws-auth/effect.ts";
 export { entryForRow } from "./aws-auth/migrate.ts";
 export {
   AUTH_KEYS,

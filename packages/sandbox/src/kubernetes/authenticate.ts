@@ -2,7 +2,7 @@
 
 import { createHash, createHmac } from "node:crypto";
 import type { AccessScope } from "@aws-sdk/client-eks";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
 import type { Cloud } from "../cloud.ts";
 import { authModeOf, type EksCluster } from "../eks/cluster.ts";
 import type { Caller } from "../service.ts";
@@ -69,24 +69,32 @@ export function bearerOf(cloud: Cloud, cluster: EksCluster, token: string): Call
     : undefined;
 }
 
-/** A key that does not parse maps no one. */
+/** A key that does not parse maps no one. Only its first YAML document is read. */
 function listIn(cluster: EksCluster, key: string): unknown[] {
   if (authModeOf(cluster) === "API") return [];
   const data = cluster.objects.get("configmaps", "kube-system", "aws-auth")?.data as Record<string, string> | undefined;
+  const text = (data?.[key] ?? "").replace(/^\uFEFF/, "");
+  // mapAccounts is read as text, so an unquoted id keeps its leading zeros.
+  const schema = key === "mapAccounts" ? "failsafe" : "core";
+  const [first] = parseAllDocuments(text, { logLevel: "error", uniqueKeys: false, merge: true, schema });
   try {
-    const list: unknown = parse(data?.[key] ?? "", { logLevel: "error", uniqueKeys: false, merge: true });
+    const list: unknown = first?.errors.length === 0 && first.toJS();
     return Array.isArray(list) ? list : [];
   } catch {
     return [];
   }
 }
 
-function rowFor(cluster: EksCluster, canonical: string): { username?: string; groups?: string[] } | undefined {
+/** A value of the wrong type counts as empty. */
+const textIn = (value: unknown) => (typeof value === "string" ? value : "");
+
+function rowFor(cluster: EksCluster, canonical: string): { username: string; groups: string[] } | undefined {
   const lastIn = (key: string, field: string) =>
     listIn(cluster, key)
       .map((row) => Object.fromEntries(Object.entries(row ?? {}).map(([name, value]) => [name.toLowerCase(), value])))
-      .findLast((row) => String(row[field]).toLowerCase() === canonical.toLowerCase());
-  return lastIn("mapRoles", "rolearn") ?? lastIn("mapUsers", "userarn");
+      .findLast((row) => textIn(row[field]).toLowerCase() === canonical.toLowerCase());
+  const row = lastIn("mapRoles", "rolearn") ?? lastIn("mapUsers", "userarn");
+  return row && { username: textIn(row.username), groups: Array.isArray(row.groups) ? row.groups.map(textIn) : [] };
 }
 
 export function userOf(cloud: Cloud, cluster: EksCluster, caller: Caller): KubeUser | undefined {
@@ -114,10 +122,10 @@ export function userOf(cloud: Cloud, cluster: EksCluster, caller: Caller): KubeU
       : undefined;
   const canonical = arn.replace(/:sts::(\d+):assumed-role\/([^/]+)\/.*/, ":iam::$1:role/$2");
   const row = rowFor(cluster, canonical);
-  if (row) return user(row.username, row.groups ?? []);
+  if (row) return user(row.username, row.groups);
   // A row comes first: creators have locked themselves out by writing one.
   const { creator } = cluster;
   if (creator?.account === account && creator.principal?.id === principal?.id)
     return user("kubernetes-admin", ["system:masters"]);
-  return listIn(cluster, "mapAccounts").map(String).includes(account) ? user(canonical) : undefined;
+  return listIn(cluster, "mapAccounts").includes(account) ? user(canonical) : undefined;
 }

@@ -11,12 +11,30 @@ export interface Difference {
 }
 
 /** It breaks a line at some of these, a lone carriage return among them, and refuses the rest. */
-const STRAY = /(?![\t\n]|\r\n)[\p{Cc}\u2028\u2029\ufffe\uffff]/u;
+const STRAY = /(?![\t\n]|\r\n)[\p{Cc}\u2028\u2029\ufffe\uffff]|^\ufeff/mu;
+/** It skips a value that is blank or two backticks, without parsing it. */
+const SKIPPED = /^\s*(``\s*)?$/;
+const DOCUMENT_MARKER = /^(---|\.\.\.)(?=\s|$)/gm;
+/** A line that is not blank, a comment or a directive. */
+const CONTENT = /^(?!%)[ \t]*[^\s#]/m;
 const INDENTING_TAB = /^[ -]*\t/gm;
 const ESCAPE = /\\(?:ud[89a-f]..|.)/gi;
 const NUMBER = /^[-+]?(0x[\da-f]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?)$/i;
 /** It turns the YAML into JSON, which has no such numbers. */
 const NOT_FINITE = /^([-+]?\.inf|\.nan)$/i;
+
+/** The authenticator skips a byte order mark, and reads the first YAML document alone. */
+export function splitValue(value: string): { bom: string; text: string; rest: string } {
+  const bom = value.startsWith("\ufeff") ? "\ufeff" : "";
+  const whole = value.slice(bom.length);
+  if (SKIPPED.test(whole)) return { bom, text: "", rest: "" };
+  const start = whole.search(CONTENT);
+  const markers = [...whole.matchAll(DOCUMENT_MARKER)];
+  const end = markers.find(({ index, 0: marker }) => index > start || marker === "...")?.index ?? whole.length;
+  return { bom, text: whole.slice(0, end), rest: whole.slice(end) };
+}
+
+export const holdsContent = (rest: string): boolean => CONTENT.test(rest.replace(DOCUMENT_MARKER, ""));
 
 const isFlow = (node: unknown) => isCollection(node) && node.flow === true;
 
@@ -41,13 +59,16 @@ function problemWithPair(text: string, { key, srcToken }: Pair): Difference | un
   return isSplit ? { offset, problem: "a field's name and its colon must be on one line." } : undefined;
 }
 
-/** The document must have been parsed from this text without errors, and with its source tokens. */
-export function firstDifference(text: string, document: Document): Difference | undefined {
-  const stray = STRAY.exec(text);
+/** The document must have been parsed from `text` without errors, and with its source tokens. */
+export function firstDifference(text: string, rest: string, document: Document): Difference | undefined {
+  const stray = STRAY.exec(text + rest);
   if (stray) {
     const code = stray[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
     return { offset: stray.index, problem: `it has the invisible character U+${code}.` };
   }
+
+  const version = /^%YAML[ \t]+(?!1\.1\b)/m.exec(text);
+  if (version) return { offset: version.index, problem: "the authenticator knows only YAML 1.1." };
 
   const found: Difference[] = [];
   let tabs = [...text.matchAll(INDENTING_TAB)].map(({ index }) => index);

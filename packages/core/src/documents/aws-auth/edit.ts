@@ -2,6 +2,7 @@
 
 import { Document, isCollection, isNode, isPair, isSeq, visit, type YAMLSeq } from "yaml";
 import { sameData } from "../../digest.ts";
+import { holdsContent, splitValue } from "./dialect.ts";
 import { ARN_FIELD, type AuthKey, describeUnreadable, isUnreadable, parseRows, type Row, sameRow } from "./read.ts";
 
 /** Without `from` it adds a row, and without `to` it removes one. */
@@ -36,8 +37,9 @@ function blockRow(key: AuthKey, row: Row): string {
   return escaped(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, directives: false }));
 }
 
-export function editRows(key: AuthKey, text: string, edits: RowEdit[]): string {
-  const before = parseRows(key, text);
+export function editRows(key: AuthKey, value: string, edits: RowEdit[]): string {
+  const { bom, text, rest } = splitValue(value);
+  const before = parseRows(key, value);
   if (isUnreadable(before)) throw new UnsafeEdit(describeUnreadable(before));
 
   const replaced: Replacements = new Map();
@@ -54,9 +56,11 @@ export function editRows(key: AuthKey, text: string, edits: RowEdit[]): string {
     isSeq(list) && list.flow && list.items.length > 0
       ? flowSplices(key, text, list, replaced, added)
       : blockSplices(key, text, before.document, replaced, added);
-  const edited = splices
+  const spliced = splices
     .toSorted((a, b) => b.start - a.start)
     .reduce((result, splice) => result.slice(0, splice.start) + splice.text + result.slice(splice.end), text);
+  // With nothing before it, a closing marker would open a document, or be an error.
+  const edited = bom + spliced + (rest && !holdsContent(spliced) && !/^---/m.test(spliced) ? "[]\n" : "") + rest;
 
   const kept = before.items.flatMap((row, index) => (replaced.has(index) ? (replaced.get(index) ?? []) : row));
   const after = parseRows(key, edited);

@@ -1,8 +1,8 @@
 /** Reads aws-auth as the authenticator does. */
 
 import { type Document, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import { messageIn } from "../../yaml.ts";
-import { firstDifference, keepAsText } from "./dialect.ts";
+import { messageIn, mostRepeats } from "../../yaml.ts";
+import { firstDifference, holdsContent, keepAsText, splitValue } from "./dialect.ts";
 
 export type AuthKey = "mapRoles" | "mapUsers";
 export const AUTH_KEYS: AuthKey[] = ["mapRoles", "mapUsers"];
@@ -21,6 +21,8 @@ export interface Unreadable {
   problem: string;
   /** Only one value is lost: the rest of the key works, and can be edited. */
   partly?: true;
+  /** Only what follows the end of the first YAML document is lost. */
+  trailing?: true;
 }
 
 export interface AwsAuth {
@@ -29,14 +31,20 @@ export interface AwsAuth {
   mapAccounts: string[] | Unreadable;
   /** The first value of the wrong type in a key that parses. */
   mistake?: Unreadable;
+  /** The first key that has text after its first YAML document. */
+  ignored?: Unreadable;
 }
 
 export const isUnreadable = (read: object): read is Unreadable => "problem" in read;
 
-export const describeUnreadable = ({ key, line, problem, partly }: Unreadable): string =>
-  partly
+export function describeUnreadable({ key, line, problem, partly, trailing }: Unreadable): string {
+  if (trailing) return `${key} in aws-auth ends at line ${line}: ${problem}`;
+  return partly
     ? `${key} in aws-auth has a mistake in the row at line ${line}: ${problem} That value counts as empty.`
     : `${key} in aws-auth does not parse at line ${line}: ${problem}`;
+}
+
+const MAX_REPEATS = 10_000;
 
 /** The authenticator takes a value of the wrong type as empty and reads on. This notes one. */
 type Note = (problem: string) => void;
@@ -45,13 +53,15 @@ interface List<T> {
   document: Document.Parsed;
   items: T[];
   mistake?: Unreadable;
+  ignored?: Unreadable;
 }
 
 function parseList<T>(
   key: Unreadable["key"],
-  text: string,
+  value: string,
   read: (item: unknown, note: Note, node: unknown) => T,
 ): List<T> | Unreadable {
+  const { text, rest } = splitValue(value);
   const lineCounter = new LineCounter();
   const options = {
     version: "1.1",
@@ -67,25 +77,32 @@ function parseList<T>(
   const [error] = document.errors;
   offset = error?.pos[0] ?? 0;
   if (error) return unreadable(messageIn(error));
-  const difference = firstDifference(text, document);
+  const difference = firstDifference(text, rest, document);
   offset = difference?.offset ?? 0;
   if (difference) return unreadable(difference.problem);
   keepAsText(document);
+
+  offset = text.length;
+  const ignored: Unreadable | undefined = holdsContent(rest)
+    ? { ...unreadable(`the authenticator reads nothing after ${rest.slice(0, 3)}.`), trailing: true }
+    : undefined;
+  offset = 0;
 
   let mistake: Unreadable | undefined;
   const note: Note = (problem) => {
     mistake ??= { ...unreadable(problem), partly: true };
   };
   try {
-    const values: unknown = document.toJS({ maxAliasCount: 10_000 }) ?? "";
-    if (values === "") return { document, items: [] };
+    if (mostRepeats(document) > MAX_REPEATS) return unreadable(`aliases expand more than ${MAX_REPEATS} times.`);
+    const values: unknown = document.toJS({ maxAliasCount: -1 }) ?? "";
+    if (values === "") return { document, items: [], ignored };
     if (!Array.isArray(values)) return unreadable("it is not a list.");
     const items = values.map((value, index) => {
       const node = isSeq(document.contents) && document.contents.items[index];
       offset = (isNode(node) && node.range?.[0]) || 0;
       return read(value, note, node);
     });
-    return { document, items, mistake };
+    return { document, items, mistake, ignored };
   } catch (failure) {
     return unreadable((failure as Error).message);
   }
@@ -123,12 +140,15 @@ export function readAwsAuth(data: Record<string, string | undefined>): AwsAuth {
   const accounts = parseList("mapAccounts", data.mapAccounts ?? "", account);
 
   const itemsOf = <T>(list: List<T> | Unreadable) => (isUnreadable(list) ? list : list.items);
-  const [mistake] = [roles, users, accounts].flatMap((list) => (isUnreadable(list) ? [] : (list.mistake ?? [])));
+  const first = (fault: "mistake" | "ignored") =>
+    [roles, users, accounts].flatMap((list) => (isUnreadable(list) ? [] : (list[fault] ?? []))).at(0);
+  const [mistake, ignored] = [first("mistake"), first("ignored")];
   return {
     mapRoles: itemsOf(roles),
     mapUsers: itemsOf(users),
     mapAccounts: itemsOf(accounts),
     ...(mistake && { mistake }),
+    ...(ignored && { ignored }),
   };
 }
 
