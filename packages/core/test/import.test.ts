@@ -1,52 +1,7 @@
-import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { loadConfig } from "../src/config/load.ts";
-import { importFiles } from "../src/import/files.ts";
-import { formatWord } from "../src/requests/words.ts";
-
-const sample = (name) => readFileSync(new URL(`samples/${name}.yaml`, import.meta.url), "utf8");
-const role = (name) => `arn:aws:iam::111122223333:role/${name}`;
-const PROD = { cluster: { name: "prod" } };
-
-/** Each source is a file's text, or its documents. */
-function imported(sources, options: object = PROD) {
-  const textOf = (source) =>
-    typeof source === "string"
-      ? source
-      : [source]
-          .flat()
-          .map((one) => stringify(one))
-          .join("---\n");
-  const { text, notes } = importFiles(
-    sources.map((source, index) => ({ name: `${index}.yaml`, text: textOf(source) })),
-    options,
-  );
-  const { config } = loadConfig(text);
-  return {
-    text,
-    config,
-    file: parse(text),
-    notes: notes.map(({ where, message }) => `${where}: ${message}`),
-    grants: config.grants.map(({ principal, words }) => `${principal.name} ${words.map(formatWord).join(" ")}`),
-  };
-}
-
-const saying = (...parts) => parts.map((part) => expect.stringContaining(part));
-const awsAuth = (rows, metadata = {}) => ({
-  kind: "ConfigMap",
-  metadata: { name: "aws-auth", ...metadata },
-  data: { mapRoles: stringify(rows, { version: "1.1" }) },
-});
-const row = (name, groups, username = "u:{{SessionName}}") => ({ rolearn: role(name), username, groups });
-const eksctl = (rest) => ({ kind: "ClusterConfig", metadata: { name: "prod" }, ...rest });
-const manifest = (kind, name, spec, namespace = "web") => ({
-  apiVersion: "aws-iam.redradrat.xyz/v1beta1",
-  kind,
-  metadata: { name, namespace },
-  spec,
-});
+import { awsAuth, eksctl, imported, manifest, PROD, role, row, sample, saying } from "./import-sources.ts";
 
 describe("aws-auth", () => {
   test("rows become grants that stay on aws-auth, and what gives nothing or too much is named", () => {
@@ -54,7 +9,9 @@ describe("aws-auth", () => {
     expect(file.clusters).toEqual([{ match: { name: "prod" }, mode: "observe", backend: "aws-auth" }]);
     expect(grants).toEqual(["workers linux", "sre group:system:masters", "auditor group:auditors"]);
     expect(file.grants.map(({ username }) => username)).toEqual([undefined, "sre:{{SessionName}}", "auditor"]);
-    expect(notes).toEqual(saying("role/teams/payments: aws-auth never matches", "account 012345678901"));
+    expect(notes).toEqual(
+      saying("role/teams/payments: aws-auth never matches", "If user/auditor has a path", "account 012345678901"),
+    );
   });
 
   test("only the last row for an ARN counts", () => {
@@ -64,17 +21,54 @@ describe("aws-auth", () => {
   });
 
   test.each([
-    ["a space in a group", row("a", ["x cluster-admin"]), "cannot be written as one word"],
-    ["a star for a role", row("*", ["x"]), "without *"],
+    ["a line break in its group", row("a", ["x\ncluster-admin"]), 'No word stands for the group "x\\ncluster-admin"'],
+    ["a space after its ARN", row("a ", ["x"]), "ends with a space"],
+    ["a star for a role", row("*", ["x"]), "no wildcards"],
     ["no group", row("a", []), "no level or group"],
     ["a reserved username", row("a", ["x"], "system:kube-scheduler"), "prefix that EKS reserves"],
     ["half a node's groups", row("a", ["system:nodes"], "system:node:{{EC2PrivateDNSName}}"), "not the usual row"],
     ["Lanyard's role", row("lanyard", ["system:masters"]), "Lanyard's own roles"],
-    ["a session's ARN", { ...row("a", ["x"]), rolearn: "arn:aws:sts::111122223333:assumed-role/a/b" }, "not the ARN"],
+    [
+      "a session's ARN",
+      { ...row("a", ["x"]), rolearn: "arn:aws:sts::111122223333:assumed-role/a/b" },
+      "a session's ARN",
+    ],
   ])("a row with %s is left out, and blocks no other", (_, bad, why) => {
     const { grants, notes } = imported([awsAuth([bad, row("good", ["x"])])]);
     expect(grants).toEqual(["good group:x"]);
     expect(notes).toEqual(saying(why));
+  });
+
+  test("a role's row under mapRoles counts before its row under mapUsers, which counts when it is alone", () => {
+    const map = awsAuth([row("analyst", ["readers"])]);
+    const astray = (name) => ({ userarn: role(name), username: "u:{{SessionName}}", groups: ["system:masters"] });
+    const { grants, notes } = imported([
+      { ...map, data: { ...map.data, mapUsers: stringify(["analyst", "sre"].map(astray)) } },
+    ]);
+    expect(grants).toEqual(["analyst group:readers", "sre group:system:masters"]);
+    expect(notes).toEqual(saying("role/analyst: A row for the same ARN under mapRoles overrides it"));
+  });
+
+  test("a group with a space carries over, and one that no word can hold costs the others nothing", () => {
+    const { config, notes } = imported([awsAuth([row("a", ["Domain Admins", "x cluster-admin", "", "all*"])])]);
+    expect(config.grants[0].words).toEqual(
+      ["Domain Admins", "x cluster-admin"].map((group) => ({ kind: "access", group })),
+    );
+    expect(notes).toEqual(saying('also has the group "all*"'));
+  });
+
+  test("rows in a second YAML document, another partition or another namespace give nothing", () => {
+    const map = awsAuth([row("a", ["x"]), { ...row("b", ["x"]), rolearn: role("b").replace("aws", "aws-cn") }]);
+    expect(() => imported([map])).toThrow("in aws and in aws-cn");
+    map.data.mapRoles = `\uFEFF${map.data.mapRoles}---\n${stringify([row("c", ["x"])])}`;
+    expect(imported([map], { cluster: { name: "prod", region: "eu-west-1" } })).toMatchObject({
+      grants: ["a group:x"],
+      notes: saying("reads nothing after ---", "not in the cluster's partition"),
+    });
+    expect(imported([awsAuth([row("a", ["x"])], { namespace: "default" })])).toMatchObject({
+      grants: [],
+      notes: saying("Only the one in kube-system"),
+    });
   });
 
   test("a bare session name gives way to the default username, and the admin is kept", () => {
@@ -153,6 +147,31 @@ describe("Cluster API", () => {
     const text = sample("cluster-api").replace("  version: v1.33.0", "  accessConfig: { authenticationMode: api }");
     expect(imported([text]).grants).toEqual([]);
   });
+});
+
+test.each([
+  [
+    "its twin came first",
+    { iamAuthenticatorConfig: { mapRoles: ["x", "y", "x"].map((one) => row("a", [one])) } },
+    "skips it",
+  ],
+  [
+    "it is a role among users",
+    { iamAuthenticatorConfig: { mapRoles: [row("a", ["y"])], mapUsers: [{ userarn: role("b"), groups: ["x"] }] } },
+    "belongs under mapRoles",
+  ],
+  [
+    "no mode allows entries",
+    {
+      iamAuthenticatorConfig: { mapRoles: [row("a", ["y"])] },
+      accessEntries: [{ principalARN: role("a"), kubernetesGroups: ["x"] }],
+    },
+    "CONFIG_MAP",
+  ],
+])("what Cluster API never applies, as when %s, is left out", (_, spec, why) => {
+  const { grants, notes } = imported([{ kind: "AWSManagedControlPlane", spec }]);
+  expect(grants).toEqual(["a group:y"]);
+  expect(notes.join()).toContain(why);
 });
 
 describe("kube-aws", () => {
@@ -248,7 +267,41 @@ describe("eksctl", () => {
     const podIdentityAssociations = [pod("a", JSON.stringify(policy)), pod("b", "{")];
     const { config, notes } = imported([eksctl({ iam: { podIdentityAssociations } })]);
     expect(config.grants).toMatchObject([{ principal: { name: "a" }, options: { sessionPolicy: policy } }]);
-    expect(notes).toEqual(saying("policy is not JSON"));
+    expect(notes).toEqual(saying("turns session tags off", "policy is not JSON"));
+  });
+
+  const mapping = (groups, rest = {}) => ({ arn: role("a"), username: "u:{{SessionName}}", groups, ...rest });
+  const entries = (...groups) => ({
+    accessEntries: groups.map((one) => ({ principalARN: role("a"), kubernetesGroups: [one] })),
+  });
+  const ADMIN = mapping(["system:masters"]);
+  test.each([
+    [
+      "noDuplicateARNs",
+      [eksctl({ iamIdentityMappings: [mapping(["x"]), { ...ADMIN, noDuplicateARNs: true }] })],
+      ["a group:x"],
+    ],
+    ["A later row", [awsAuth([row("a", ["x"])]), eksctl({ iamIdentityMappings: [ADMIN] })], ["a group:x"]],
+    ["no serviceName", [eksctl({ iamIdentityMappings: [{ ...ADMIN, namespace: "web" }] })], []],
+    ["ignores aws-auth", [awsAuth([row("a", ["x"])]), eksctl({ accessConfig: { authenticationMode: "API" } })], []],
+    ["EKS refuses it", [eksctl({ accessConfig: entries("system:masters"), iamIdentityMappings: [ADMIN] })], []],
+    ["two access entries", [eksctl({ accessConfig: entries("x", "y") })], []],
+  ])("what has no effect is left out, with %j as the cause", (why, sources, expected) => {
+    const { grants, notes } = imported(sources);
+    expect(grants).toEqual(expected);
+    expect(notes.join()).toContain(why);
+  });
+
+  test("a space does not turn a harmless group into system:masters", () => {
+    const { config } = imported([eksctl({ iamIdentityMappings: [mapping([" system:masters"])] })]);
+    expect(config.grants[0].words).toEqual([{ kind: "access", group: " system:masters" }]);
+  });
+
+  test("a role that trusts a pattern keeps its trust as it is", () => {
+    const serviceAccounts = [{ metadata: { name: "a" }, roleName: "r", subjectPattern: "b-*", roleOnly: true }];
+    const { file, notes } = imported([eksctl({ iam: { serviceAccounts } })]);
+    expect([file.iam, file.grants[0].trust]).toEqual([undefined, "check"]);
+    expect(notes).toEqual(saying("has subjectPattern", "is roleOnly"));
   });
 
   test("an entry overrides the row of another file", () => {
@@ -271,13 +324,16 @@ describe("aws-iam-operator", () => {
     expect(config.iam).toMatchObject({
       mode: "observe",
       path: "/",
-      roles: [{ name: "k8s-reporter", maxSessionDuration: 7200, policies: ["k8s-ReportsRead"] }],
+      roles: [
+        { name: "k8s-reporter", maxSessionDuration: 7200, policies: ["k8s-ReportsRead"] },
+        { name: "k8s-Builder" },
+      ],
       users: [
         { name: "k8s-auditor", accessKey: { kubernetesSecret: { namespace: "web", name: "auditor-accesskey" } } },
       ],
       groups: [{ name: "k8s-auditors", users: ["k8s-auditor"], policies: ["arn:aws:iam::aws:policy/SecurityAudit"] }],
     });
-    expect(config.iam.roles[0].trust.Statement).toMatchObject([{ Principal: { Service: ["ec2.amazonaws.com"] } }]);
+    expect(config.iam.roles[1].trust.Statement).toMatchObject([{ Principal: { Service: ["ec2.amazonaws.com"] } }]);
     expect(config.iam.policies[0].document.Statement[0].Condition).toEqual({
       StringEquals: { "aws:ResourceAccount": ["012345678901"] },
     });
@@ -287,17 +343,37 @@ describe("aws-iam-operator", () => {
 
   test("without a cluster the IAM carries over, and the rest asks for one", () => {
     const { config, notes } = imported([sample("operator")], {});
-    expect([config.iam.roles.length, config.grants.length]).toEqual([1, 0]);
+    expect([config.iam.roles.length, config.grants.length]).toEqual([2, 0]);
     expect(notes.filter((note) => note.includes("--cluster"))).toHaveLength(2);
   });
 
   test("a saved status shows that the prefix was forgotten", () => {
-    const saved = { ...manifest("Role", "r", { addIRSAPolicy: true }), status: { arn: role("k8s-r") } };
+    const saved = {
+      ...manifest("Role", "r", { addIRSAPolicy: true, createServiceAccount: true }),
+      status: { arn: role("k8s-r") },
+    };
     expect(imported([saved])).toMatchObject({ grants: [], notes: saying("k8s-r, not r. Check --resource-prefix") });
     expect(imported([saved], { ...PROD, resourcePrefix: "k8s-" })).toMatchObject({
       grants: ["k8s-r web/r"],
       notes: [],
     });
+  });
+
+  test("addIRSAPolicy keeps a role's own statements, and ignores its reference as the operator does", () => {
+    const ec2 = [{ effect: "Allow", principal: { Service: "ec2.amazonaws.com" }, actions: ["sts:AssumeRole"] }];
+    const both = { addIRSAPolicy: true, createServiceAccount: true };
+    const oidcProviderArn = "arn:aws:iam::111122223333:oidc-provider/oidc.eks.eu-west-1.amazonaws.com/id/A1";
+    const manifests = [
+      manifest("AssumeRolePolicy", "ec2", { statement: ec2 }),
+      manifest("Role", "refers", { ...both, assumeRolePolicyRef: { name: "ec2", namespace: "web" } }),
+      manifest("Role", "own", { ...both, assumeRolePolicy: ec2 }),
+    ];
+    const trusted = ({ config }) =>
+      config.iam.roles.map(({ trust }) => trust?.Statement.flatMap(({ Principal }) => Object.keys(Principal)));
+    const result = imported([manifests], { ...PROD, oidcProviderArn });
+    expect(trusted(result)).toEqual([["Federated"], ["Service", "Federated"]]);
+    expect(result.notes).toEqual(saying("Left out spec.assumeRolePolicyRef: The operator ignores it"));
+    expect(trusted(imported([manifests]))).toEqual([undefined, ["Service"]]);
   });
 
   test("a service account alone does not make the role trust it", () => {

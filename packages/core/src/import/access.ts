@@ -1,6 +1,8 @@
 /** Rows and entries as standing grants that give the same, or less. */
 
-import { parsePrincipalArn, withoutPath } from "../arn.ts";
+import { parsePrincipalArn, partitionOf } from "../arn.ts";
+import { sameData } from "../digest.ts";
+import { rowEffects } from "../documents/aws-auth/effect.ts";
 import { entryForRow } from "../documents/aws-auth/migrate.ts";
 import { type Row, sameRow } from "../documents/aws-auth/read.ts";
 import type { Word } from "../model.ts";
@@ -8,10 +10,10 @@ import { type EntrySpec, entryFor } from "../plan/desired/entry.ts";
 import { defaultUsername } from "../plan/desired/identity.ts";
 import { NODE_ROWS, rowKey } from "../plan/desired/row.ts";
 import { entryWords, nodeTypeOfRow } from "../plan/desired/to-words.ts";
-import { formatPrincipalRef, isOwnRole } from "../principals.ts";
+import { formatPrincipalRef, isOwnRole, shortPrincipal } from "../principals.ts";
 import { formatWord, parseWords } from "../requests/words.ts";
 import { Mistyped, orProblem } from "../typed.ts";
-import type { Draft, DraftCluster } from "./draft.ts";
+import { CannotImport, type Draft, type DraftCluster } from "./draft.ts";
 
 /** What one row or entry comes to. */
 interface Reading {
@@ -37,8 +39,18 @@ export function principalOf(arn: string): string {
 /** A space or a plus sign in a name would otherwise be read back as further words. */
 export function spelt(word: Word): string {
   const text = formatWord(word);
-  const read = parseWords(word.kind, text, "namespaces").map(formatWord);
-  return read.length === 1 && read[0] === text ? text : refuse(`"${text}" cannot be written as one word.`);
+  const read = parseWords(word.kind, text, "namespaces");
+  return sameData(read, [word]) ? text : refuse(`"${text}" cannot be written as one word.`);
+}
+
+/** A group whose name no word can hold is lost by itself, and the others stay. */
+function withoutUnspeltGroups({ words, lost, ...rest }: Reading): Reading {
+  const named = words.filter((word) => !("group" in word) || word.group !== "");
+  const isUnspelt = (word: Word) => "group" in word && typeof orProblem(() => spelt(word)) !== "string";
+  const groups = named
+    .filter(isUnspelt)
+    .flatMap((word) => ("group" in word ? `the group ${JSON.stringify(word.group)}` : []));
+  return { ...rest, words: named.filter((word) => !isUnspelt(word)), lost: [...lost, ...groups] };
 }
 
 function readEntry(arn: string, spec: EntrySpec): Reading {
@@ -52,7 +64,6 @@ function readEntry(arn: string, spec: EntrySpec): Reading {
 }
 
 function readRow(row: Row, asEntry: boolean): Reading {
-  if (withoutPath(row.arn) !== row.arn) refuse("aws-auth never matches a role's ARN with a path, so it gives nothing.");
   const type = nodeTypeOfRow(row);
   const usual = type && NODE_ROWS[type];
   if (type && usual) {
@@ -69,7 +80,7 @@ function readRow(row: Row, asEntry: boolean): Reading {
 function grantFor(draft: Draft, cluster: DraftCluster, at: { where: string }, arn: string, read: () => Reading) {
   const outcome = orProblem(() => {
     const principal = principalOf(arn);
-    const { words, username, lost } = read();
+    const { words, username, lost } = withoutUnspeltGroups(read());
     const kind = words[0]?.kind;
     if (!kind && lost.length > 0) refuse(`No word stands for ${lost.join(", ")}.`);
     if (!kind) refuse("It has no level or group, and a grant needs one. Bindings to its username keep working.");
@@ -94,26 +105,68 @@ function grantFor(draft: Draft, cluster: DraftCluster, at: { where: string }, ar
     }
     return item;
   });
-  if ("problem" in outcome) draft.leaveOut(at, arn || "a row", outcome.problem);
-  return !("problem" in outcome);
+  if ("problem" in outcome) draft.leaveOut(at, arn, outcome.problem);
+  return "problem" in outcome ? undefined : outcome;
+}
+
+/** A grant names no partition, so a row of another one would begin to work. */
+function partitionOfCluster({ match, rows, entries }: DraftCluster): string | undefined {
+  if (match.region) return partitionOf(match.region);
+  const arns = [...rows.map(({ row }) => row.arn), ...entries.map(({ arn }) => arn)];
+  const [partition, another] = new Set(arns.flatMap((arn) => /^arn:(aws[a-z-]*):/.exec(arn.toLowerCase())?.[1] ?? []));
+  if (!another) return partition;
+  const problem = `${match.name} has ARNs in ${partition} and in ${another}, and only those of its own partition work.`;
+  throw new CannotImport(`${problem} Write --cluster <region>:${match.name}.`);
+}
+
+/** Whether any became a grant. */
+function grantEntries(draft: Draft, cluster: DraftCluster, partition: string | undefined): boolean {
+  const versions = new Map<string, (EntrySpec | undefined)[]>();
+  for (const { arn, spec } of cluster.entries) versions.set(rowKey(arn), [...(versions.get(rowKey(arn)) ?? []), spec]);
+  const grants = cluster.entries.map(
+    ({ arn, spec, ...at }) =>
+      spec &&
+      grantFor(draft, cluster, at, arn, () => {
+        if (!arn.startsWith(`arn:${partition}:`)) refuse(`It is not in the cluster's partition, ${partition}.`);
+        if (versions.get(rowKey(arn))?.some((other) => !other || !sameData(other, spec))) {
+          refuse("It has two access entries that differ, and EKS keeps only one.");
+        }
+        return readEntry(arn, spec);
+      }),
+  );
+  return grants.some(Boolean);
+}
+
+/** The authenticator ignores letter case, where IAM's own spelling has it only in the path and the name. */
+const asIamSpells = (arn: string) => arn.replace(/^[^/]*/, (head) => head.toLowerCase());
+
+/** Gives where the rows that became grants are. */
+function grantRows(draft: Draft, cluster: DraftCluster, partition: string | undefined, asEntries: boolean) {
+  const { authenticationMode, arnInIam } = cluster;
+  // Of a row in aws-auth and one that a tool was asked to put there, the first is what the principal has.
+  const rows = cluster.rows.toSorted((a, b) => Number(a.inAwsAuth ?? false) - Number(b.inAwsAuth ?? false));
+  const entries = cluster.entries.map(({ arn }) => arn);
+  const granted = rowEffects(rows, { partition, authenticationMode, entries, arnInIam }).filter((listed) => {
+    const why = listed.noEffect ? `${listed.noEffect} It gives nothing.` : listed.objection;
+    if (why) draft.leaveOut(listed, listed.row.arn || "a row", why);
+    const row = { ...listed.row, arn: asIamSpells(listed.row.arn) };
+    return !why && grantFor(draft, cluster, listed, row.arn, () => readRow(row, asEntries));
+  });
+
+  const unchecked = granted.filter(({ row }) => /:user\/[^/]+$/i.test(row.arn) && !arnInIam?.(row.arn));
+  if (unchecked[0]) {
+    const users = unchecked.map(({ row }) => shortPrincipal(row.arn)).join(", ");
+    const problem = `If ${users} has a path in IAM, its row gives nothing today, and its grant would.`;
+    draft.note(unchecked[0], `${problem} \`lanyard plan\` then shows a new row or entry for it.`);
+  }
+  return granted;
 }
 
 /** A cluster stays on aws-auth, where its rows can be adopted as they are, unless it has entries to adopt too. */
 export function grantAccess(draft: Draft, cluster: DraftCluster): void {
-  const { rows, entries } = cluster;
-  const granted = entries.filter((one) => grantFor(draft, cluster, one, one.arn, () => readEntry(one.arn, one.spec)));
-  const onEntries = granted.length > 0;
-  const overridden = new Set(entries.map(({ arn }) => rowKey(arn)));
-  const last = new Map(rows.map(({ row }) => [row.arn.toLowerCase(), row]));
-
-  const grantedRows = rows.filter(({ row, ...at }) =>
-    grantFor(draft, cluster, at, row.arn, () => {
-      if (overridden.has(row.arn.toLowerCase())) refuse("An access entry overrides this row.");
-      if (last.get(row.arn.toLowerCase()) !== row) refuse("A later row for the same ARN overrides it.");
-      return readRow(row, onEntries);
-    }),
-  );
-  const [first] = grantedRows;
+  const partition = partitionOfCluster(cluster);
+  const onEntries = grantEntries(draft, cluster, partition);
+  const [first] = grantRows(draft, cluster, partition, onEntries);
   if (!first) return;
   if (onEntries) {
     const { name } = cluster.match;

@@ -1,6 +1,7 @@
 /** A saved aws-auth ConfigMap. */
 
-import { AUTH_KEYS, describeUnreadable, isUnreadable, readAwsAuth, readableRows } from "../documents/aws-auth/read.ts";
+import { listedRows } from "../documents/aws-auth/effect.ts";
+import { AUTH_KEYS, describeUnreadable, isUnreadable, readAwsAuth } from "../documents/aws-auth/read.ts";
 import { MARK_KEY } from "../plan/mark.ts";
 import { CannotImport, type Draft } from "./draft.ts";
 import type { Field } from "./field.ts";
@@ -21,22 +22,26 @@ function textOf(field: Field): string {
 }
 
 export function importAwsAuth(draft: Draft, configMap: Field): void {
+  const namespace = configMap.get("metadata").get("namespace").text() ?? "kube-system";
+  if (namespace !== "kube-system") {
+    configMap.take();
+    draft.leaveOut(configMap, `${namespace}/aws-auth`, "Only the one in kube-system gives access.");
+    return;
+  }
   const cluster = draft.cluster(configMap);
   draft.onlyOne("aws-auth", cluster, configMap);
   const data = configMap.get("data");
   // Unlike the keys inside a row, these are case-sensitive: under another spelling a row gives nothing.
   const keys = [...AUTH_KEYS, "mapAccounts"].filter((key) => Object.hasOwn(Object(data.value), key));
-  const auth = readAwsAuth(Object.fromEntries(keys.map((key) => [key, textOf(data.get(key))])));
+  const { ignored, ...auth } = readAwsAuth(Object.fromEntries(keys.map((key) => [key, textOf(data.get(key))])));
   const unreadable = Object.values(auth).find(isUnreadable);
   if (unreadable) throw new CannotImport(`${data.get(unreadable.key).where}: ${describeUnreadable(unreadable)}`);
+  if (ignored) draft.note(data.get(ignored.key), describeUnreadable(ignored));
 
   const marked = markedRows(Object(configMap.get("metadata").get("annotations").take()));
-  for (const key of AUTH_KEYS.filter((key) => keys.includes(key))) {
-    const { where } = data.get(key);
-    for (const row of readableRows({ ...auth, mapRoles: [], mapUsers: [], [key]: auth[key] })) {
-      if (marked.has(row.arn.toLowerCase())) draft.leaveOut({ where }, row.arn, LANYARDS_OWN);
-      else cluster.rows.push({ where, row });
-    }
+  for (const { key, row } of listedRows(auth)) {
+    const objection = marked.has(row.arn.toLowerCase()) ? LANYARDS_OWN : undefined;
+    cluster.rows.push({ where: data.get(key).where, key, row, inAwsAuth: true, objection });
   }
   for (const id of isUnreadable(auth.mapAccounts) ? [] : auth.mapAccounts) {
     draft.leaveOut(data.get("mapAccounts"), `account ${id}`, WHOLE_ACCOUNT);

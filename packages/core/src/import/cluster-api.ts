@@ -1,8 +1,10 @@
 /** Cluster API's AWSManagedControlPlane. */
 
-import { ARN_FIELD, AUTH_KEYS } from "../documents/aws-auth/read.ts";
+import { sameData } from "../digest.ts";
+import { ARN_FIELD, AUTH_KEYS, type Row } from "../documents/aws-auth/read.ts";
+import { authKeyOf } from "../plan/desired/row.ts";
 import type { Draft } from "./draft.ts";
-import { importEntries } from "./entries.ts";
+import { authenticationModeIn, importEntries, rowIn } from "./entries.ts";
 import type { Field } from "./field.ts";
 
 export function importControlPlane(draft: Draft, controlPlane: Field): void {
@@ -11,20 +13,19 @@ export function importControlPlane(draft: Draft, controlPlane: Field): void {
   draft.onlyOne("control plane", cluster, controlPlane);
   if (spec.get("associateOIDCProvider").flag()) cluster.settings.oidc = true;
 
-  const mode = spec.get("accessConfig").get("authenticationMode").text()?.toUpperCase();
-  importEntries(draft, cluster, spec.get("accessEntries"), mode);
+  const mode = authenticationModeIn(spec.get("accessConfig"));
+  cluster.authenticationMode ??= mode;
+  importEntries(draft, cluster, spec.get("accessEntries"), mode ?? "CONFIG_MAP");
 
-  const mappings = spec.get("iamAuthenticatorConfig");
-  if (mappings.isSet && mode === "API") {
-    mappings.take();
-    draft.leaveOut(mappings, mappings.name, "The authentication mode is api, so it gives nothing.");
-    return;
-  }
   for (const key of AUTH_KEYS) {
-    draft.each(mappings.get(key), (mapping) => {
-      const arn = mapping.get(ARN_FIELD[key]).required();
-      const row = { arn, username: mapping.get("username").text() ?? "", groups: mapping.get("groups").texts() };
-      cluster.rows.push({ where: mapping.where, row });
+    const written: Row[] = [];
+    draft.each(spec.get("iamAuthenticatorConfig").get(key), (mapping) => {
+      const row = rowIn(mapping, mapping.get(ARN_FIELD[key]));
+      if (row.arn && authKeyOf(row.arn) !== key)
+        mapping.refuse(`belongs under ${authKeyOf(row.arn)}, so Cluster API refuses it.`);
+      if (written.some((one) => sameData(one, row))) mapping.refuse("repeats an earlier one, so Cluster API skips it.");
+      written.push(row);
+      cluster.rows.push({ where: mapping.where, key, row });
     });
   }
 }

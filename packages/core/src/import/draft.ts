@@ -2,7 +2,7 @@
 
 import { CLUSTER_NAME, REGION } from "../arn.ts";
 import type { ClusterSettings } from "../config/types.ts";
-import type { Row } from "../documents/aws-auth/read.ts";
+import type { ListedRow } from "../documents/aws-auth/effect.ts";
 import type { EntrySpec } from "../plan/desired/entry.ts";
 import { Mistyped } from "../typed.ts";
 import type { Field } from "./field.ts";
@@ -22,12 +22,24 @@ export interface Place {
   account?: string;
 }
 
+export interface DraftRow extends ListedRow {
+  where: string;
+  /** It was read from aws-auth, and is not only what a tool was asked to put there. */
+  inAwsAuth?: true;
+  /** Why it is not to become a grant. It overrides other rows all the same. */
+  objection?: string;
+}
+
 export interface DraftCluster {
   match: Place;
   settings: Partial<ClusterSettings>;
   /** They become grants once every source is read, since together they decide the backend. */
-  rows: { where: string; row: Row }[];
-  entries: { where: string; arn: string; spec: EntrySpec }[];
+  rows: DraftRow[];
+  /** One without `spec` was left out. It overrides its principal's rows all the same. */
+  entries: { where: string; arn: string; spec?: EntrySpec }[];
+  authenticationMode?: string;
+  /** IAM was asked: the ARN that it has for the principal of this one's name. */
+  arnInIam?: (arn: string) => string | undefined;
 }
 
 export const IAM_SECTIONS = ["trustPolicies", "policies", "roles", "users", "groups", "nodePools"] as const;
@@ -101,7 +113,7 @@ export class Draft {
       ({ match }) => match.name === name && (!region || !match.region || match.region === region),
     );
     if (another) throw new CannotImport(`${where}: ${name} is in several regions. Write --cluster <region>:${name}.`);
-    const cluster = known ?? { match: { name }, settings: {}, rows: [], entries: [] };
+    const cluster: DraftCluster = known ?? { match: { name }, settings: {}, rows: [], entries: [] };
     cluster.match.region ??= region;
     cluster.match.account ??= given?.account;
     if (!known) this.clusters.push(cluster);

@@ -1,10 +1,11 @@
 /** eksctl's ClusterConfig. */
 
 import { digest } from "../digest.ts";
+import { authKeyOf } from "../plan/desired/row.ts";
 import { principalOf, spelt } from "./access.ts";
 import { WHOLE_ACCOUNT } from "./aws-auth.ts";
-import type { Draft, DraftCluster } from "./draft.ts";
-import { importEntries } from "./entries.ts";
+import type { Draft, DraftCluster, Item } from "./draft.ts";
+import { authenticationModeIn, importEntries, rowIn } from "./entries.ts";
 import type { Field } from "./field.ts";
 
 /** What eksctl calls the same things for each mechanism. */
@@ -40,25 +41,37 @@ interface Workload {
   serviceAccount: string;
 }
 
-function importWorkload(draft: Draft, cluster: DraftCluster, item: Field, workload: Workload, options: object = {}) {
+/** Declared without these, a role would lack its permissions, or trust other pods than it does. */
+function whatOnlyEksctlWrites(item: Field): string | undefined {
+  const wellKnown = item.get("wellKnownPolicies");
+  const chosen = wellKnown.unreadKeys().filter((key) => wellKnown.get(key).flag());
+  const hasPattern = item.get("subjectPattern").isSet;
+  const keys = [chosen.length > 0 && `wellKnownPolicies (${chosen.join(", ")})`, hasPattern && "subjectPattern"];
+  return keys.filter(Boolean).join(" and ") || undefined;
+}
+
+/** Gives what holds the grant. */
+function importWorkload(
+  draft: Draft,
+  cluster: DraftCluster,
+  item: Field,
+  workload: Workload,
+  options: object = {},
+): Item {
   const keys = KEYS[workload.kind];
   const grant = { [workload.kind]: [spelt(workload)], ...options };
   const existing = item.get(keys.role).text();
-  if (existing) {
-    // eksctl never edits the trust of a role that it was given.
-    draft.grant(item, cluster, principalOf(existing), { ...grant, trust: "check" });
-    return;
-  }
+  // eksctl never edits the trust of a role that it was given.
+  if (existing) return draft.grant(item, cluster, principalOf(existing), { ...grant, trust: "check" });
+
   const name = item.get("roleName").text();
-  const wellKnown = item.get("wellKnownPolicies");
-  if (wellKnown.unreadKeys().some((key) => wellKnown.get(key).flag())) {
-    // Declared without them, the role would leave its pods with no permissions.
-    const why = "has wellKnownPolicies, which only eksctl can write.";
+  const special = whatOnlyEksctlWrites(item);
+  if (special) {
+    const why = `has ${special}, which only eksctl can write.`;
     if (!name) item.refuse(`${why} ${KEEP_IT}`);
     item.ignore("tags", keys.policies, keys.inline, keys.boundary);
-    draft.grant(item, cluster, `role/${name}`, { ...grant, trust: "check" });
     draft.leaveOut(item, `iam.roles.${name}`, `It ${why} The role stays eksctl's, and the grant uses it as it is.`);
-    return;
+    return draft.grant(item, cluster, `role/${name}`, { ...grant, trust: "check" });
   }
   const inline = policyIn(item.get(keys.inline));
   const role = {
@@ -70,50 +83,68 @@ function importWorkload(draft: Draft, cluster: DraftCluster, item: Field, worklo
   if (name) {
     // Apart from the role, so that its pods are provided for before the role is adopted.
     const declared = draft.declare(item, "roles", name, role);
-    draft.grant(item, cluster, `role/${name}`, grant).needs = [declared];
-  } else {
-    // Names that are joined can collide, or pass IAM's 64 characters.
-    const parts = [cluster.match.name, workload.namespace, workload.serviceAccount];
-    const key = `${parts.join("-").slice(0, 55)}-${digest(parts).slice(0, 8)}`;
-    const declared = draft.declare(item, "roles", key, { ...role, grants: [{ clusters: cluster.match, ...grant }] });
-    declared.caveats.push(
-      `CloudFormation named the role of ${spelt(workload)}, so iam.roles.${key} is a new one. ${KEEP_IT}`,
+    return Object.assign(draft.grant(item, cluster, `role/${name}`, grant), { needs: [declared] });
+  }
+  // Names that are joined can collide, or pass IAM's 64 characters.
+  const parts = [cluster.match.name, workload.namespace, workload.serviceAccount];
+  const key = `${parts.join("-").slice(0, 55)}-${digest(parts).slice(0, 8)}`;
+  const declared = draft.declare(item, "roles", key, { ...role, grants: [{ clusters: cluster.match, ...grant }] });
+  declared.caveats.push(
+    `CloudFormation named the role of ${spelt(workload)}, so iam.roles.${key} is a new one. ${KEEP_IT}`,
+  );
+  return declared;
+}
+
+function importServiceAccount(draft: Draft, cluster: DraftCluster, item: Field) {
+  const metadata = item.get("metadata");
+  const [namespace = "default", serviceAccount] = [metadata.get("namespace").text(), metadata.get("name").required()];
+  const roleOnly = item.get("roleOnly").flag();
+  const { caveats } = importWorkload(draft, cluster, item, { kind: "irsa", namespace, serviceAccount });
+  if (roleOnly) caveats.push(`${item.name} is roleOnly, but Lanyard also annotates ${namespace}/${serviceAccount}.`);
+  else cluster.settings.createServiceAccounts = true;
+}
+
+function importAssociation(draft: Draft, cluster: DraftCluster, item: Field) {
+  const [namespace, serviceAccount] = [item.get("namespace").required(), item.get("serviceAccountName").required()];
+  const options = {
+    targetRole: item.get("targetRoleARN").text(),
+    sessionPolicy: policyIn(item.get("policy")),
+    disableSessionTags: item.get("disableSessionTags").flag() || undefined,
+  };
+  const grant = importWorkload(draft, cluster, item, { kind: "pod", namespace, serviceAccount }, options);
+  const caveat = (text: string) => grant.caveats.push(`${item.name}.${text}`);
+  if (options.sessionPolicy && !options.disableSessionTags) caveat("policy turns session tags off, as EKS requires.");
+  if (item.get("tags").take()) caveat("tags are not put on the association.");
+  if (options.targetRole && grant.body.trust !== "check") {
+    caveat(
+      "targetRoleARN works only if the role's policies allow sts:AssumeRole and sts:TagSession on it. Lanyard adds neither.",
     );
   }
 }
 
 function importWorkloads(draft: Draft, cluster: DraftCluster, iam: Field) {
   if (iam.get("withOIDC").flag()) cluster.settings.oidc = true;
-  draft.each(iam.get("serviceAccounts"), (item) => {
-    const metadata = item.get("metadata");
-    const namespace = metadata.get("namespace").text() ?? "default";
-    const creates = !item.get("roleOnly").flag();
-    importWorkload(draft, cluster, item, { kind: "irsa", namespace, serviceAccount: metadata.get("name").required() });
-    if (creates) cluster.settings.createServiceAccounts = true;
-  });
-  draft.each(iam.get("podIdentityAssociations"), (item) => {
-    const [namespace, serviceAccount] = [item.get("namespace").required(), item.get("serviceAccountName").required()];
-    const options = {
-      targetRole: item.get("targetRoleARN").text(),
-      sessionPolicy: policyIn(item.get("policy")),
-      disableSessionTags: item.get("disableSessionTags").flag() || undefined,
-    };
-    importWorkload(draft, cluster, item, { kind: "pod", namespace, serviceAccount }, options);
-  });
+  draft.each(iam.get("serviceAccounts"), (item) => importServiceAccount(draft, cluster, item));
+  draft.each(iam.get("podIdentityAssociations"), (item) => importAssociation(draft, cluster, item));
 }
 
 function importAccess(draft: Draft, cluster: DraftCluster, file: Field) {
   const access = file.get("accessConfig");
-  const mode = access.get("authenticationMode").text()?.toUpperCase();
-  importEntries(draft, cluster, access.get("accessEntries"), mode);
+  const mode = authenticationModeIn(access);
+  cluster.authenticationMode ??= mode;
+  importEntries(draft, cluster, access.get("accessEntries"), mode ?? "API_AND_CONFIG_MAP");
+
+  const mapped = new Set<string>();
   draft.each(file.get("iamIdentityMappings"), (mapping) => {
-    if (mode === "API") mapping.refuse("gives nothing while the authentication mode is API.");
     if (mapping.get("account").isSet) mapping.refuse(`maps an account. ${WHOLE_ACCOUNT}`);
     if (mapping.get("serviceName").isSet) mapping.refuse("maps an AWS service, whose bindings eksctl makes.");
-    mapping.ignore("noDuplicateARNs");
-    const arn = mapping.get("arn").required();
-    const row = { arn, username: mapping.get("username").text() ?? "", groups: mapping.get("groups").texts() };
-    cluster.rows.push({ where: mapping.where, row });
+    if (mapping.get("namespace").isSet) mapping.refuse("has a namespace and no serviceName, so eksctl refuses it.");
+    const row = rowIn(mapping, mapping.get("arn"));
+    if (mapping.get("noDuplicateARNs").flag() && mapped.has(row.arn)) {
+      mapping.refuse("has noDuplicateARNs, so eksctl keeps the earlier mapping of its ARN.");
+    }
+    mapped.add(row.arn);
+    cluster.rows.push({ where: mapping.where, key: authKeyOf(row.arn), row });
   });
 }
 
@@ -125,7 +156,8 @@ export function importEksctl(draft: Draft, file: Field): void {
   importAccess(draft, cluster, file);
   draft.each(file.get("addons"), (addon) => {
     const name = addon.get("name").required();
-    if (name !== "eks-pod-identity-agent") addon.refuse(`is ${name}, an add-on that Lanyard does not keep.`);
+    if (name.toLowerCase() !== "eks-pod-identity-agent")
+      addon.refuse(`is ${name}, an add-on that Lanyard does not keep.`);
     cluster.settings.podIdentityAgent = true;
   });
 }

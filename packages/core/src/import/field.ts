@@ -52,9 +52,14 @@ export class Field {
     return this.isSet ? [this] : [];
   }
 
-  text(): string | undefined {
+  /** With any space around it, for what is compared byte by byte: " admins" is another group than "admins". */
+  exactText(): string {
     if (typeof this.value === "object") this.refuse("must be text.");
-    return String(this.value ?? "").trim() || undefined;
+    return String(this.value ?? "");
+  }
+
+  text(): string | undefined {
+    return this.exactText().trim() || undefined;
   }
 
   required(): string {

@@ -3,7 +3,7 @@
 import type { Row } from "../documents/aws-auth/read.ts";
 import type { Cluster, WorkloadWord } from "../model.ts";
 import type { EntrySpec } from "../plan/desired/entry.ts";
-import { rowKey } from "../plan/desired/row.ts";
+import { authKeyOf } from "../plan/desired/row.ts";
 import type { AssociationSpec } from "../plan/desired/workload.ts";
 import { orProblem } from "../typed.ts";
 import { principalOf, spelt } from "./access.ts";
@@ -51,15 +51,14 @@ export function importLive(live: LiveCluster): Imported {
     if ("problem" in outcome) draft.leaveOut(at, key, outcome.problem);
   }
 
-  for (const entry of live.entries.filter((one) => carries(one, one.key))) {
+  for (const entry of live.entries) {
     const { key: arn, spec } = entry;
     // EKS itself gives a node's entry its username and groups.
-    cluster.entries.push({ ...at, arn, spec: spec.type === "STANDARD" ? spec : { ...spec, groups: [] } });
+    const asked = spec.type === "STANDARD" ? spec : { ...spec, groups: [] };
+    cluster.entries.push({ ...at, arn, spec: carries(entry, arn) ? asked : undefined });
   }
-  const withEntry = new Set(live.entries.map(({ key }) => rowKey(key)));
-  for (const found of live.rows) {
-    const overridden = withEntry.has(found.key.toLowerCase()) ? "An access entry overrides this row." : undefined;
-    if (carries(found, found.key, overridden)) cluster.rows.push({ ...at, row: found.spec });
+  for (const found of live.rows.filter((one) => carries(one, one.key))) {
+    cluster.rows.push({ ...at, key: authKeyOf(found.key), row: found.spec });
   }
   for (const found of live.associations) {
     const { role, targetRole, policy, sessionTags, owner } = found.spec;

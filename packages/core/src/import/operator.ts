@@ -1,7 +1,8 @@
 /** aws-iam-operator's resources. They refer to one another, so they are converted together. */
 
 import { policyOf, type Statement } from "../documents/iam-policy/document.ts";
-import { AUDIENCE, issuerOf, serviceAccountUsername, WEB_IDENTITY } from "../documents/trust/need.ts";
+import { serviceAccountUsername } from "../documents/trust/need.ts";
+import { irsaStatement } from "../documents/trust/statements.ts";
 import { Mistyped, orProblem } from "../typed.ts";
 import { spelt } from "./access.ts";
 import type { Draft, IamSection, Item } from "./draft.ts";
@@ -94,8 +95,13 @@ class Converter {
   }
 
   #target(kind: string, reference: Field, from: Resource): string {
-    const namespace = reference.get("namespace").text() ?? from.namespace;
-    return idOf({ kind, namespace, name: reference.get("name").required() });
+    const namespace = reference.get("namespace").text();
+    const id = idOf({ kind, namespace: namespace ?? from.namespace, name: reference.get("name").required() });
+    if (!namespace) {
+      const problem = `${reference.name} has no namespace, so the operator may never have followed it.`;
+      this.#draft.note(reference, `${problem} It is taken to mean ${id}.`);
+    }
+    return id;
   }
 
   #resolve(id: string): Item {
@@ -121,21 +127,24 @@ class Converter {
   #irsaStatements({ spec, namespace, name }: Resource): Statement[] {
     const provider = this.#flags.oidcProviderArn;
     if (!spec.get("addIRSAPolicy").flag() || !provider) return [];
-    const StringEquals = {
-      [`${issuerOf(provider)}:aud`]: AUDIENCE,
-      [`${issuerOf(provider)}:sub`]: serviceAccountUsername({ namespace, serviceAccount: name }),
-    };
-    return [{ Effect: "Allow", Principal: { Federated: provider }, Action: WEB_IDENTITY, Condition: { StringEquals } }];
+    return [irsaStatement(provider, [serviceAccountUsername({ namespace, serviceAccount: name })])];
   }
 
   #trustOf(role: Resource): unknown {
-    const own = statementsIn(role.spec.get("assumeRolePolicy"));
-    const reference = role.spec.get("assumeRolePolicyRef");
-    const shared = reference.get("name").isSet && this.#resolve(this.#target("AssumeRolePolicy", reference, role));
-    if (shared && own.length > 0) role.spec.refuse("has both assumeRolePolicy and assumeRolePolicyRef.");
-    const irsa = this.#irsaStatements(role);
-    if (shared && irsa.length === 0) return shared.key;
-    const statements = [...(shared ? (shared.body.Statement as Statement[]) : own), ...irsa];
+    const { spec } = role;
+    const own = statementsIn(spec.get("assumeRolePolicy"));
+    const reference = spec.get("assumeRolePolicyRef");
+    const refers = reference.get("name").isSet;
+    if (refers && own.length > 0) spec.refuse("has both assumeRolePolicy and assumeRolePolicyRef.");
+    if (spec.get("addIRSAPolicy").flag()) {
+      reference.take();
+      if (refers) this.#draft.leaveOut(reference, reference.name, "The operator ignores it when addIRSAPolicy is set.");
+    } else if (refers) {
+      return this.#resolve(this.#target("AssumeRolePolicy", reference, role)).key;
+    } else if (own.length === 0) {
+      this.#draft.note(role.at, `${idOf(role)} trusts no one, so the operator never made it. Lanyard would.`);
+    }
+    const statements = [...own, ...this.#irsaStatements(role)];
     return statements.length > 0 ? policyOf(statements) : undefined;
   }
 
@@ -157,7 +166,13 @@ class Converter {
     if (creates) cluster.settings.createServiceAccounts = true;
     // Apart from the role, so that its pods are provided for before the role is adopted.
     const grant = { irsa: [workload], trust: trusts ? undefined : "check" };
-    this.#draft.grant(at, cluster, `role/${role.key}`, grant).needs = [role];
+    const granted = this.#draft.grant(at, cluster, `role/${role.key}`, grant);
+    granted.needs = [role];
+    if (!creates)
+      granted.caveats.push(`${idOf(resource)} has no createServiceAccount, but Lanyard annotates ${workload}.`);
+    const labels = at.get("metadata").get("labels");
+    if (creates && labels.take())
+      granted.caveats.push(`${labels.name} are not copied to the service account ${workload}.`);
   }
 
   #user(resource: Resource): void {

@@ -31,13 +31,21 @@ metadata:
   name: reporter
   namespace: web
 spec:
-  assumeRolePolicyRef:
-    name: ec2
-    namespace: web
   addIRSAPolicy: true
   createServiceAccount: true
   maxSessionDuration: 2h
   description: Writes the nightly reports
+---
+apiVersion: aws-iam.redradrat.xyz/v1beta1
+kind: Role
+metadata:
+  name: builder
+  namespace: web
+spec:
+  awsRoleName: Builder
+  assumeRolePolicyRef:
+    name: ec2
+    namespace: web
 ---
 apiVersion: aws-iam.redradrat.xyz/v1beta1
 kind: Policy
@@ -46,6 +54,7 @@ metadata:
   namespace: web
 spec:
   awsPolicyName: ReportsRead
+  description: Reads the reports
   statement:
     - sid: Read
       effect: Allow
