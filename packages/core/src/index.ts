@@ -47,6 +47,7 @@ export {
   type State,
   type Verdict,
 } from "./reasons.ts";
+export { shell } from "./shell.ts";
 export {
   DAY,
   formatDuration,

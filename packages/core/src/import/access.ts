@@ -12,6 +12,7 @@ import { NODE_ROWS, rowKey } from "../plan/desired/row.ts";
 import { entryWords, nodeTypeOfRow } from "../plan/desired/to-words.ts";
 import { formatPrincipalRef, isOwnRole, shortPrincipal } from "../principals.ts";
 import { formatWord, parseWords } from "../requests/words.ts";
+import { shell } from "../shell.ts";
 import { Mistyped, orProblem } from "../typed.ts";
 import { CannotImport, type Draft, type DraftCluster } from "./draft.ts";
 
@@ -170,7 +171,7 @@ export function grantAccess(draft: Draft, cluster: DraftCluster): void {
   if (!first) return;
   if (onEntries) {
     const { name } = cluster.match;
-    const advice = `Run \`lanyard migrate access-entries ${name}\` before you adopt.`;
+    const advice = `Run \`${shell`lanyard migrate access-entries ${name}`}\` before you adopt.`;
     draft.note(first, `${name} has both entries and rows, so its rows are written as entries. ${advice}`);
   } else {
     cluster.settings.backend = "aws-auth";
