@@ -4,7 +4,8 @@
 export default $config({
   app: () => ({ name: "lanyard", home: "aws", removal: "remove" }),
   async run() {
-    const { lanyard } = await import("./stacks/lanyard.ts");
-    return lanyard();
+    const { Lanyard } = await import("eks-lanyard/sst");
+    const { account, region, table, dashboard } = new Lanyard("Lanyard", { config: "lanyard.yaml" });
+    return { account, region, table, dashboard };
   },
 });

@@ -1,10 +1,11 @@
-// Bundles the command into dist/.
+// Bundles the command, the functions and the SST component into dist/.
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
 
-const { literalSchemaKeys } = await tsImport("../stacks/schema-keys.ts", import.meta.url);
+const { literalSchemaKeys } = await tsImport("./schema-keys.ts", import.meta.url);
+const { buildComponent, buildFunctions } = await tsImport("./build-deployment.ts", import.meta.url);
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 // The sandbox needs every operation of each SDK client. In shared chunks they would double each command's start-up.
@@ -44,3 +45,5 @@ await bundle({ lanyard: "packages/cli/src/main.ts" });
 await bundle(WITH_SANDBOX.map((name) => `packages/cli/src/commands/${name}.ts`));
 // `lanyard report` reads these from beside its chunk.
 cpSync("packages/cli/src/report/assets", "dist/assets", { recursive: true });
+await buildFunctions();
+await buildComponent();

@@ -1,97 +1,69 @@
-/** How events reach the queue. Other regions and accounts forward to the default bus here, and one set of rules reads it. */
-
-import type { Target } from "@lanyard/deployment";
-import {
-  defaultBusArn,
-  eventPatterns,
-  forwardPolicy,
-  forwardsFrom,
-  roleName,
-  ruleName,
-  serviceTrust,
-} from "@lanyard/deployment";
-import { logicalName } from "./naming.ts";
+import { type Bus, type Events, type Forwarding, placeRules, TARGET_ID, type Target } from "@lanyard/deployment";
+import { roleArgs } from "./iam.ts";
+import type { Place } from "./placement.ts";
 import type { Queues } from "./queues.ts";
-import { inlinePolicies } from "./roles.ts";
+
+function createBus(place: Place, { name, policy }: Bus): aws.cloudwatch.EventBus {
+  const [forBus, forPolicy] = [place("accounts", "bus"), place("accounts", "bus-policy")];
+  const bus = new aws.cloudwatch.EventBus(forBus.name, { name }, forBus.options);
+  const args = { eventBusName: bus.name, policy: JSON.stringify(policy) };
+  new aws.cloudwatch.EventBusPolicy(forPolicy.name, args, forPolicy.options);
+  return bus;
+}
 
 /** Not SST's `Bus.subscribeQueue`, whose queue policy lets in any rule of any account. */
-export function createRules({ config, stage }: Target, queues: Queues): void {
-  const rules = Object.entries(eventPatterns(config)).map(([name, pattern]) => ({
-    name,
-    rule: new aws.cloudwatch.EventRule(logicalName(name, "rule"), {
-      name: ruleName(stage, name),
-      eventPattern: JSON.stringify(pattern),
-    }),
-  }));
-  const policies = (["events", "dead"] as const).map(
-    (queue) =>
-      new aws.sqs.QueuePolicy(logicalName(queue, "queue-policy"), {
-        queueUrl: queues[queue].url,
-        policy: $jsonStringify({
-          Version: "2012-10-17",
-          Statement: [
-            {
-              Effect: "Allow",
-              Principal: { Service: "events.amazonaws.com" },
-              Action: "sqs:SendMessage",
-              Resource: queues[queue].arn,
-              Condition: { ArnEquals: { "aws:SourceArn": rules.map(({ rule }) => rule.arn) } },
-            },
-          ],
-        }),
-      }),
-  );
-  for (const { name, rule } of rules) {
+export function createEvents(place: Place, { bus, rules, queuePolicies }: Events, queues: Queues): void {
+  const ownBus = bus && createBus(place, bus);
+  const policies = queuePolicies.map(({ queue, policy }) => {
+    const { name, options } = place(queue, "queue-policy");
+    return new aws.sqs.QueuePolicy(name, { queueUrl: queues[queue].url, policy: JSON.stringify(policy) }, options);
+  });
+  const delivery = { targetId: TARGET_ID, arn: queues.events.arn, deadLetterConfig: { arn: queues.dead.arn } };
+  for (const { id, name, pattern, bus } of rules) {
+    const [forRule, forTarget] = [place(id, "rule"), place(id, "target")];
+    const eventBusName = bus && ownBus?.name;
+    const eventPattern = JSON.stringify(pattern);
+    const rule = new aws.cloudwatch.EventRule(forRule.name, { name, eventBusName, eventPattern }, forRule.options);
     new aws.cloudwatch.EventTarget(
-      logicalName(name, "target"),
-      { rule: rule.name, targetId: "lanyard", arn: queues.events.arn, deadLetterConfig: { arn: queues.dead.arn } },
+      forTarget.name,
+      { rule: rule.name, eventBusName, ...delivery },
       // EventBridge does not retry a delivery that was refused.
-      { dependsOn: policies },
+      { ...forTarget.options, dependsOn: policies },
     );
   }
 }
 
-/** These targets have no dead-letter queue, which would have to be in their own region. The sweep covers a loss. */
-export function createForwarding(target: Target): void {
-  const { stage, account, region: home } = target;
-  const forwards = forwardsFrom(target, account);
-  if (forwards.length === 0) return;
-  if (forwards.some(({ possible }) => !possible)) {
-    const regions = [...new Set(forwards.map(({ region }) => region))].join(" and ");
-    console.warn(`Events cannot be forwarded to ${home}, so changes in ${regions} wait for the sweep.`);
+/** These targets have no dead-letter queue, which would have to be in their own region. */
+export function createForwarding(place: Place, forwarding: Forwarding, target: Target): void {
+  const rules = placeRules(forwarding.rules, target, target.account);
+  if (rules.length === 0) return;
+  if (rules.some(({ possible }) => !possible)) {
+    const regions = [...new Set(rules.map(({ region }) => region))].join(" and ");
+    console.warn(`Events cannot be forwarded to ${target.region}, so changes in ${regions} wait for the sweep.`);
     return;
   }
 
-  const role = new aws.iam.Role("ForwardRole", {
-    name: roleName(stage, "forward"),
-    assumeRolePolicy: JSON.stringify(serviceTrust("events", account)),
-    inlinePolicies: inlinePolicies(forwardPolicy(target)),
-  });
-  for (const { name, pattern, region } of forwards) {
-    const rule = new aws.cloudwatch.EventRule(logicalName("forward", name, region, "rule"), {
-      region,
-      name: ruleName(stage, `forward-${name}`),
-      eventPattern: JSON.stringify(pattern),
-    });
-    new aws.cloudwatch.EventTarget(logicalName("forward", name, region, "target"), {
-      region,
-      rule: rule.name,
-      targetId: "lanyard",
-      arn: defaultBusArn(target),
-      roleArn: role.arn,
-    });
+  const forRole = place("forward", "role");
+  const role = new aws.iam.Role(forRole.name, roleArgs(forwarding.role), forRole.options);
+  const delivery = { targetId: TARGET_ID, arn: forwarding.bus, roleArn: role.arn };
+  for (const { id, name, pattern, region } of rules) {
+    const [forRule, forTarget] = [place(id, region, "rule"), place(id, region, "target")];
+    const eventPattern = JSON.stringify(pattern);
+    const rule = new aws.cloudwatch.EventRule(forRule.name, { region, name, eventPattern }, forRule.options);
+    new aws.cloudwatch.EventTarget(forTarget.name, { region, rule: rule.name, ...delivery }, forTarget.options);
   }
 }
 
-/** One statement for each account. Setting the bus's whole policy would erase what others have put in it. */
-export function acceptEnrolledAccounts({ config, stage, account }: Target): void {
+/** The statements that version 0.1.0 put in the default bus's policy, for as long as these accounts send there. */
+export function keepOnDefaultBus(place: Place, { config, stage }: Target, accounts: string[]): void {
   let previous: aws.cloudwatch.EventPermission | undefined;
-  for (const { id } of config.accounts.filter(({ id }) => id !== account)) {
+  for (const { id } of config.accounts.filter(({ id }) => accounts.includes(id))) {
+    const { name, options } = place("accept", id);
     previous = new aws.cloudwatch.EventPermission(
-      logicalName("accept", id),
+      name,
       { statementId: `lanyard-${stage}-${id}`, principal: id, action: "events:PutEvents" },
-      // In turn, because EventBridge refuses concurrent changes to one policy.
-      { dependsOn: previous },
+      // In turn, because EventBridge loses concurrent changes to one policy.
+      { ...options, dependsOn: previous },
     );
   }
 }

@@ -1,67 +1,92 @@
-import type { Target } from "@lanyard/deployment";
-import { type FunctionName, functionName, QUEUES, roleName, serviceTrust, TIMEOUTS } from "@lanyard/deployment";
-import { bundleFunction } from "./bundle.ts";
-import { logicalName } from "./naming.ts";
-import { CONSUMERS, type Queues } from "./queues.ts";
-import { functionRole } from "./roles.ts";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import {
+  type Deployment,
+  FUNCTION_FILES,
+  type FunctionName,
+  LAMBDA,
+  type LambdaFunction,
+  type Role,
+} from "@lanyard/deployment";
+import { type Policies, roleArgs } from "./iam.ts";
+import type { Place } from "./placement.ts";
+import type { Queues } from "./queues.ts";
 
-const MEGABYTES: Record<FunctionName, number> = { route: 512, reconcile: 1024, tick: 512 };
+interface Needs {
+  configText: string;
+  table?: sst.aws.Dynamo;
+  queues: Queues;
+  policies: Policies;
+}
 
-function createFunction(name: FunctionName, target: Target, table: sst.aws.Dynamo, queues: Queues) {
-  const { config, stage, account } = target;
-  // Only reconcile calls Kubernetes.
-  const vpc = name === "reconcile" ? config.deploy.vpc : undefined;
-  return new sst.aws.Function(
-    logicalName(name),
+/** Gives the folder that SST zips: the package's prebuilt code, and the configuration. */
+function assembleBundle(id: FunctionName, configText: string): string {
+  // SST bundles this code into its own program, so import.meta does not lead to the package.
+  const manifest = createRequire(join($cli.paths.root, "sst.config.ts")).resolve("eks-lanyard/package.json");
+  const folder = join($cli.paths.work, "lanyard", $app.stage, id);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  copyFileSync(join(dirname(manifest), "dist/functions", `${id}.mjs`), join(folder, FUNCTION_FILES.code));
+  writeFileSync(join(folder, FUNCTION_FILES.config), configText);
+  return folder;
+}
+
+function createFunction(place: Place, lambda: LambdaFunction, role: aws.iam.RoleArgs | undefined, needs: Needs) {
+  const { id, vpc } = lambda;
+  const urls = Object.entries(lambda.queueUrls).map(([name, queue]) => [name, needs.queues[queue].url]);
+  const { name, options } = place(id);
+  const made = new sst.aws.Function(
+    name,
     {
-      name: functionName(stage, name),
-      bundle: bundleFunction(name),
-      handler: "index.handler",
-      runtime: "nodejs24.x",
-      architecture: "arm64",
-      memory: `${MEGABYTES[name]} MB`,
-      timeout: `${TIMEOUTS[name]} seconds`,
-      environment: {
-        LANYARD_STAGE: stage,
-        LANYARD_ACCOUNT: account,
-        LANYARD_WORK_QUEUE: queues.work.url,
-        LANYARD_SWEEP_QUEUE: queues.sweep.url,
-      },
+      name: lambda.name,
+      bundle: assembleBundle(id, needs.configText),
+      handler: LAMBDA.handler,
+      runtime: LAMBDA.runtime,
+      architecture: LAMBDA.architecture,
+      memory: `${lambda.megabytes} MB`,
+      timeout: `${lambda.seconds} seconds`,
+      environment: { ...lambda.environment, ...Object.fromEntries(urls) },
       vpc: vpc && { privateSubnets: vpc.subnets, securityGroups: vpc.securityGroups },
       // `sst dev` would hand this role's credentials to a laptop.
       dev: false,
-      // The next tick is the retry.
-      retries: name === "tick" ? 0 : undefined,
-      transform: { role: functionRole(name, target, vpc !== undefined) },
+      retries: lambda.retries,
+      transform: { role, logGroup: { name: lambda.logGroup, retentionInDays: LAMBDA.logDays } },
     },
-    { dependsOn: [table.nodes.table] },
+    { ...options, dependsOn: needs.table?.nodes.table },
   );
+  if (lambda.allowRecursion) {
+    const { name, options } = place(id, "recursion");
+    new aws.lambda.FunctionRecursionConfig(name, { functionName: made.name, recursiveLoop: "Allow" }, options);
+  }
+  return made;
 }
 
-export function createFunctions(target: Target, table: sst.aws.Dynamo, queues: Queues): void {
-  const create = (name: FunctionName) => createFunction(name, target, table, queues);
-  const functions = { route: create("route"), reconcile: create("reconcile"), tick: create("tick") };
+export function createFunctions(
+  place: Place,
+  deployment: Deployment,
+  needs: Needs,
+): Map<FunctionName, sst.aws.Function> {
+  const { functions, roles, queues, schedule } = deployment;
+  const roleOf = (id: Role["id"]) =>
+    roles.filter((role) => role.id === id).map((role) => roleArgs(role, needs.policies))[0];
+  const made = new Map(functions.map((lambda) => [lambda.id, createFunction(place, lambda, roleOf(lambda.id), needs)]));
+  const arnOf = (id: FunctionName) => made.get(id)?.arn ?? "";
 
-  for (const queue of QUEUES) {
-    const { reader, batchSize, concurrency } = CONSUMERS[queue];
-    new aws.lambda.EventSourceMapping(logicalName(queue, "mapping"), {
-      eventSourceArn: queues[queue].arn,
-      functionName: functions[reader].arn,
+  for (const { id, reader, batchSize, concurrency } of queues) {
+    const { name, options } = place(id, "mapping");
+    const mapping = {
+      eventSourceArn: needs.queues[id].arn,
+      functionName: arnOf(reader),
       batchSize,
       functionResponseTypes: ["ReportBatchItemFailures"],
       scalingConfig: { maximumConcurrency: concurrency },
-    });
+    };
+    new aws.lambda.EventSourceMapping(name, mapping, options);
   }
 
-  new sst.aws.CronV2("EveryMinute", {
-    schedule: "rate(1 minute)",
-    function: functions.tick.arn,
-    transform: {
-      schedule: { name: functionName(target.stage, "tick") },
-      role: {
-        name: roleName(target.stage, "schedule"),
-        assumeRolePolicy: JSON.stringify(serviceTrust("scheduler", target.account)),
-      },
-    },
-  });
+  const { name, options } = place("every-minute");
+  const transform = { schedule: { name: schedule.name }, role: roleOf("schedule") };
+  new sst.aws.CronV2(name, { schedule: schedule.expression, function: arnOf(schedule.calls), transform }, options);
+  return made;
 }

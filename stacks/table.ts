@@ -1,15 +1,20 @@
-import type { Target } from "@lanyard/deployment";
-import { TABLE, tableName } from "@lanyard/deployment";
+import { TABLE } from "@lanyard/deployment";
+import type { Place } from "./placement.ts";
 
 /** It holds the claims and the history, so it outlives the stack in every stage. */
-export const createTable = ({ stage }: Target) =>
-  new sst.aws.Dynamo("State", {
+export function createTable(place: Place, tableName: string, exists: boolean): sst.aws.Dynamo {
+  const { name, options } = place("state");
+  const table: sst.aws.DynamoArgs = {
     ...TABLE,
     deletionProtection: true,
     transform: {
-      table(args, options) {
-        args.name = tableName(stage);
-        options.retainOnDelete = true;
+      table(args, tableOptions) {
+        args.name = tableName;
+        tableOptions.retainOnDelete = true;
+        // As `lanyard sync --create-table` or a removed stack leaves it. Pulumi ignores this for a table that it has.
+        if (exists) tableOptions.import = tableName;
       },
     },
-  });
+  };
+  return new sst.aws.Dynamo(name, table, options);
+}

@@ -1,28 +1,52 @@
-import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
-import { ROOT } from "../support/manual.ts";
-
-const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd })).stdout;
+import { expect, test } from "vitest";
+import { ROOT, textOf } from "../support/manual.ts";
+import { packInto, readmeSteps, run } from "../support/real/installed.ts";
+import { makeFolder, synth } from "../support/stack/synth.ts";
 
 const SOURCES = {
-  // `npm run test:real` has just built it.
-  "the tarball from npm pack": async (directory) =>
-    `./${(await run(ROOT, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", directory)).trim()}`,
+  "the tarball from npm pack": packInto,
   "a git URL": async () => `git+${pathToFileURL(ROOT)}`,
 };
 
-test.each(Object.keys(SOURCES))("%s installs outside the checkout and runs the demo", async (source) => {
-  const directory = mkdtempSync(join(tmpdir(), "lanyard-"));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
-  writeFileSync(join(directory, "package.json"), "{}");
-  await run(directory, "npm", "install", "--no-audit", await SOURCES[source](directory));
+/** Gives what `tsc` finds wrong in the app, with SST's types as `sst install` would put them there. */
+async function typeErrorsIn(directory) {
+  symlinkSync(join(ROOT, ".sst"), join(directory, ".sst"));
+  const compilerOptions = { typeRoots: [join(ROOT, "node_modules/@types")] };
+  const tsconfig = { extends: join(ROOT, "stacks/tsconfig.json"), compilerOptions, include: ["*.ts"] };
+  writeFileSync(join(directory, "tsconfig.json"), JSON.stringify(tsconfig));
+  writeFileSync(
+    join(directory, "wrong.ts"),
+    'import { Lanyard } from "eks-lanyard/sst";\nnew Lanyard("L", { file: "" });',
+  );
+  const printed = await run(directory, join(ROOT, "node_modules/.bin/tsc")).catch(({ stdout }) => stdout);
+  return printed.trim().split("\n");
+}
 
-  const story = await run(directory, "node_modules/.bin/lanyard", "demo");
-  expect(story.match(/^\d\./gm)).toEqual(["1.", "2.", "3.", "4.", "5."]);
-  expect(story).toMatch(/Lanyard published \d+ result events/);
-});
+test.each(Object.keys(SOURCES))(
+  "%s installs outside the checkout, runs the demo and deploys with SST",
+  async (source) => {
+    const directory = await makeFolder();
+    const [install, init, deploy] = readmeSteps("sst");
+    expect([install, deploy]).toEqual(["npm install ./eks-lanyard-*.tgz sst@4", "npx sst deploy --stage production"]);
+    // This checkout's SST runs the app, under Pulumi's mocks.
+    await run(directory, "npm", "install", "--no-audit", await SOURCES[source](directory));
+    await run(directory, "bash", "-ec", init);
+
+    const stack = await synth(undefined, { project: directory });
+    expect(stack.one("Function", "reconcile").handler).toBe("index.handler");
+    const built = Object.values(stack.builds).map(({ out }) => existsSync(join(out, "index.mjs")));
+    expect(built).toEqual([true, true, true]);
+    expect(await typeErrorsIn(directory)).toEqual([expect.stringMatching(/^wrong\.ts.*'file' does not exist/)]);
+
+    const [, schema] = /\$schema=(.+)/.exec(readFileSync(join(directory, "lanyard.yaml"), "utf8"));
+    expect(schema).toBe("./node_modules/eks-lanyard/lanyard.schema.json");
+    expect(readFileSync(join(directory, schema), "utf8")).toBe(textOf("lanyard.schema.json"));
+
+    const story = await run(directory, "node_modules/.bin/lanyard", "demo");
+    expect(story.match(/^\d\./gm)).toEqual(["1.", "2.", "3.", "4.", "5."]);
+    expect(story).toMatch(/Lanyard published \d+ result events/);
+  },
+);

@@ -3,26 +3,14 @@ import { loadConfig } from "@lanyard/core/config";
 import { accountTemplate } from "@lanyard/deployment";
 import { allows } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
-import { FLEET, namingRoles } from "../support/stack/files.ts";
+import { deployed } from "../support/stack/cloudformation.ts";
+import { FLEET, LARGE, namingRoles } from "../support/stack/files.ts";
 
 const [HOME, MEMBER, OTHER] = ["111122223333", "444455556666", "777788889999"];
 
 function template(file, region = "eu-west-1") {
   const { config } = loadConfig(file);
   return accountTemplate({ config, stage: "production", partition: partitionOf(region), account: HOME, region });
-}
-
-/** The resources that CloudFormation would make in one account and region. */
-function deployed(text, account, region) {
-  const substitute = (_key, value) => value?.["Fn::Sub"]?.replaceAll(/\$\{AWS::AccountId\}/g, account) ?? value;
-  const { Conditions, Resources } = parse(text, substitute, { version: "1.1" });
-  const holds = (name) => !name || Conditions[name]["Fn::Equals"][1] === region;
-  return Object.fromEntries(
-    Object.entries(Resources).flatMap(([id, { Condition, Properties }]) =>
-      holds(Condition) ? [[id, Properties]] : [],
-    ),
-  );
 }
 
 const mayIn = (file, account) => (action, role) =>
@@ -79,6 +67,35 @@ test.each(["iam:UpdateAssumeRolePolicy", "iam:PassRole"])(
   },
 );
 
-test("a policy too large for IAM is refused before CloudFormation sees it", () => {
-  expect(() => template(namingRoles(100))).toThrow(/lanyard-production-account would need .* IAM allows 10,240/);
+test("a rule with placeholders reaches what it may on any cluster of that account", () => {
+  const file = `
+    version: 1
+    allow:
+      - { each: { team: [web] }, principals: ["{account}:role/{team}/{cluster}-api"], clusters: { name: "*" }, pod: ["*/*"] }`;
+  const passes = (role) => mayIn(file, MEMBER)("iam:PassRole", role);
+  expect(["web/prod-api", "web/prod-db", "search/prod-api"].map(passes)).toEqual([true, false, false]);
+});
+
+test("it forwards to Lanyard's own bus", () => {
+  const { ForwardIam, ForwardRole } = deployed(template(FLEET), MEMBER, "us-east-1");
+  const resource = `arn:aws:events:eu-west-1:${HOME}:event-bus/lanyard-production`;
+  expect(ForwardIam.Targets).toMatchObject([{ Arn: resource }]);
+  expect(allows(ForwardRole.Policies[0].PolicyDocument.Statement, { action: "events:PutEvents", resource })).toBe(true);
+});
+
+test("for 50 teams and 100 accounts it has managed policies, and fits CloudFormation's 51,200 bytes", () => {
+  const text = template(LARGE);
+  const { AccountRole, ...others } = deployed(text, MEMBER, "us-east-1");
+  const [inline] = AccountRole.Policies.map(({ PolicyDocument }) => PolicyDocument);
+  const managed = AccountRole.ManagedPolicyArns.map(({ Ref }) => others[Ref].PolicyDocument);
+  expect(text.length).toBeLessThanOrEqual(51_200);
+  expect(JSON.stringify(inline).length).toBeLessThanOrEqual(10_240);
+  expect(Math.max(...managed.map((document) => JSON.stringify(document).length))).toBeLessThanOrEqual(6144);
+  const statements = [inline, ...managed].flatMap(({ Statement }) => Statement);
+  const resource = `arn:aws:iam::${MEMBER}:role/teams/team-49/api`;
+  expect(allows(statements, { action: "iam:PassRole", resource })).toBe(true);
+});
+
+test("permissions that are more than IAM holds are refused before CloudFormation sees them", () => {
+  expect(() => template(namingRoles(700))).toThrow(/The account role would need .* more than IAM's/);
 });

@@ -1,12 +1,8 @@
-import { execFile } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { EC2 } from "@aws-sdk/client-ec2";
-import { Admin } from "@lanyard/cli/local/admin";
-import { provisionQueues, provisionTable, queueUrl } from "@lanyard/cli/local/provision";
-import { Sandbox } from "@lanyard/sandbox";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { messages, startLambda } from "../support/stack/lambda.ts";
 import { ACCOUNT, synth } from "../support/stack/synth.ts";
 
 const FUNCTIONS = ["route", "reconcile", "tick"];
@@ -18,54 +14,25 @@ allow:
   - { principals: [role/node], clusters: { name: "*" }, node: [linux] }
 `;
 
+const buildOf = (name) => stack.builds[stack.one("Function", name).id.replace(/Function$/, "")];
+
+function deployed(name) {
+  const { handler, environment, timeout } = stack.one("Function", name);
+  const { name: roleName, assumeRolePolicy: trust } = stack.one("Role", name);
+  const role = { name: roleName, trust, policies: stack.policiesOf(name) };
+  return [name, { folder: buildOf(name).out, handler, timeout, variables: environment.variables, role }];
+}
+
 let stack;
 let sandbox;
 let admin;
+let invoke;
+let sweep;
 beforeAll(async () => {
-  [stack, sandbox] = await Promise.all([synth(FILE), Sandbox.start()]);
-  admin = new Admin(sandbox);
-  await Promise.all([provisionTable(sandbox, "production"), provisionQueues(sandbox, "production")]);
-  for (const role of FUNCTIONS.map((name) => stack.one("Role", name))) {
-    await admin.createRole(role.name, {}, JSON.parse(role.assumeRolePolicy));
-    for (const { name, policy } of role.inlinePolicies) {
-      await admin.iam.putRolePolicy({ RoleName: role.name, PolicyName: name, PolicyDocument: policy });
-    }
-  }
+  stack = await synth(FILE);
+  ({ sandbox, admin, invoke, sweep } = await startLambda(Object.fromEntries(FUNCTIONS.map(deployed))));
 });
 afterAll(() => sandbox?.close());
-
-const buildOf = (name) => stack.builds[stack.one("Function", name).id.replace(/Function$/, "")];
-
-/** As Lambda would: from the function's own folder, with its environment and its role. Gives what it printed. */
-async function invoke(name, event) {
-  const { handler, environment, timeout } = stack.one("Function", name);
-  const [file, exported] = handler.split(".");
-  const program = `
-    import { ${exported} as handler } from "./${file}.mjs";
-    await handler(${JSON.stringify(event)}, { awsRequestId: "1", getRemainingTimeInMillis: () => ${timeout * 1000} });`;
-  const credentials = sandbox.credentialsFor({ role: stack.one("Role", name).name });
-  const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([key]) => key.startsWith("AWS_"))),
-    ...environment.variables,
-    LANYARD_WORK_QUEUE: queueUrl(sandbox, "production", "work"),
-    LANYARD_SWEEP_QUEUE: queueUrl(sandbox, "production", "sweep"),
-    AWS_ENDPOINT_URL: sandbox.endpoint,
-    AWS_ACCESS_KEY_ID: credentials.accessKeyId,
-    AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
-  };
-  const options = { cwd: buildOf(name).out, env };
-  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program], options);
-  return stdout.match(/^\{.*/gm)?.map((line) => JSON.parse(line)) ?? [];
-}
-
-const messages = (...bodies) => ({
-  Records: bodies.map((body, index) => ({
-    messageId: String(index),
-    body,
-    attributes: { SentTimestamp: String(Date.now()) },
-    messageAttributes: {},
-  })),
-});
 
 describe.each(FUNCTIONS)("%s", (name) => {
   test("is at most 1 MiB", () => {
@@ -89,11 +56,7 @@ test("the bundles, under the stack's roles, admit a self-managed node and turn a
     ...{ MinCount: 1, MaxCount: 1, IamInstanceProfile: { Name: "nodes" } },
     TagSpecifications: [{ ResourceType: "instance", Tags: [{ Key: "kubernetes.io/cluster/prod", Value: "owned" }] }],
   });
-  const statusOfCluster = async () => (await admin.eks.describeCluster({ name: "prod" })).cluster.status;
-  await expect.poll(statusOfCluster, { timeout: 30_000 }).toBe("ACTIVE");
-
-  await invoke("tick", {});
-  await invoke("reconcile", messages(`arn:aws:iam::${ACCOUNT}:root`, admin.clusterArn("prod")));
+  await sweep("prod");
   expect(await admin.entriesOf("prod")).toContain(node);
   expect(admin.levelOf("prod", "developer")).toBeUndefined();
 

@@ -1,7 +1,7 @@
 import { isOwnRole } from "@lanyard/core";
 import { allows } from "@lanyard/sandbox";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BOUNDARY, FLEET } from "../support/stack/files.ts";
+import { accountIds, BOUNDARY, FLEET, LARGE } from "../support/stack/files.ts";
 import { ACCOUNT, synth } from "../support/stack/synth.ts";
 
 const ANY_ROLE = `{ version: 1, allow: [{ principals: ["role/**"], clusters: { name: "*" }, pod: ["*/*"] }] }`;
@@ -90,6 +90,36 @@ test("in other accounts it assumes only the enrolled role", () => {
   expect(assumes(iam("role/custom", "777788889999"))).toBe(true);
   expect(assumes(iam("role/admin", "444455556666"))).toBe(false);
   expect(assumes(iam("role/lanyard-production-account", "000000000000"))).toBe(false);
+});
+
+test("Lambda may manage reconcile's network interfaces, and delete them after the VPC has gone, but its code may not", () => {
+  const fromCode = { "lambda:SourceFunctionArn": fleet.one("Function", "reconcile").arn };
+  const answers = (stack, context?) =>
+    ["ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "logs:CreateLogGroup"].map((action) =>
+      may(stack, "reconcile", action, "*", context),
+    );
+  expect(answers(fleet)).toEqual([true, true, false]);
+  expect(answers(plain)).toEqual([false, true, false]);
+  expect([...answers(fleet, fromCode), ...answers(plain, fromCode)]).not.toContain(true);
+});
+
+test("50 teams and 100 accounts fit IAM's limits, and lose no permission and no Deny", async () => {
+  const large = await synth(LARGE);
+  const [inline, ...managed] = large.policiesOf("reconcile").map(({ policy }) => policy);
+  expect(inline.length).toBeLessThanOrEqual(10_240);
+  expect(Math.max(...managed.map((policy) => policy.length))).toBeLessThanOrEqual(6144);
+  expect(managed.length).toBeLessThanOrEqual(10);
+  expect(managed.join()).not.toContain("Deny");
+  expect(large.all("EventBusPolicy")[0].policy.length).toBeLessThanOrEqual(10_240);
+
+  const allowed = (action, arn) => may(large, "reconcile", action, arn);
+  expect(
+    accountIds(100).filter((id) => !allowed("sts:AssumeRole", iam("role/lanyard-production-account", id))),
+  ).toEqual([]);
+  expect(allowed("iam:PassRole", iam("role/teams/team-49/api"))).toBe(true);
+  // Its `iam` section has the path /, under which its own managed policies also lie.
+  expect(allowed("iam:CreatePolicyVersion", iam("policy/other"))).toBe(true);
+  expect(large.all("Policy").filter(({ arn }) => allowed("iam:CreatePolicyVersion", arn))).toEqual([]);
 });
 
 describe("trust edits and iam:PassRole", () => {

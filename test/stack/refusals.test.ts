@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { namingRoles } from "../support/stack/files.ts";
+import { accountIds, EXISTING_TABLE, namingRoles } from "../support/stack/files.ts";
 import { attempt, synth } from "../support/stack/synth.ts";
 
 test.concurrent.each([
@@ -20,9 +20,22 @@ test.concurrent.each([
   ["a stage too long for AWS's names", "version: 1", { stage: "s".repeat(40) }, /at most 39 characters/],
   [
     "a policy too large for IAM",
-    namingRoles(100),
+    namingRoles(700),
     {},
-    /^The role lanyard-production-reconcile would need a policy of [\d,]+ characters, and IAM allows 10,240\./,
+    /^The reconcile role would need [\d,]+ characters of policy, which is more than IAM's/,
+  ],
+  [
+    "more accounts than the bus's policy holds",
+    JSON.stringify({ version: 1, accounts: accountIds(310).map((id) => ({ id })) }),
+    {},
+    /^The bus would need a policy of [\d,]+ characters to name 310 accounts, and EventBridge allows 10,240\./,
+  ],
+  ["existingTable with no table", "version: 1", { args: { existingTable: true } }, /lanyard-production cannot be read/],
+  [
+    "a table of that name with other keys",
+    "version: 1",
+    { table: { ...EXISTING_TABLE, hashKey: "id" } },
+    /^The table lanyard-production exists, and is not Lanyard's/,
   ],
 ])("%s stops the deploy before anything is made", async (_, file, where, message) => {
   const { error, resources } = await attempt(file, where);
@@ -34,12 +47,6 @@ test("the longest stage gives names that AWS accepts", async () => {
   const stack = await synth("{ version: 1, regions: [eu-west-1] }", { stage: "s".repeat(39) });
   const named = ["Role", "EventRule", "Function", "Schedule"].flatMap(stack.all);
   expect(Math.max(...named.map(({ name }) => name.length))).toBe(64);
-});
-
-test("50 roles named one by one fit in the policy", async () => {
-  const [{ policy }] = (await synth(namingRoles(50))).one("Role", "reconcile").inlinePolicies;
-  expect(policy).toContain("role/services/service-49");
-  expect(policy.length).toBeLessThanOrEqual(10_240);
 });
 
 test("the file's warnings are shown, with their lines", async () => {

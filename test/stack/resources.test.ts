@@ -42,7 +42,7 @@ describe("the table", () => {
       ttl: { enabled: true, attributeName: "ttl" },
       deletionProtectionEnabled: true,
     });
-    expect(plain.retained).toEqual([table.id]);
+    expect(plain.resources.filter(({ retained }) => retained).map(({ id }) => id)).toEqual([table.id]);
   });
 });
 
@@ -106,16 +106,16 @@ describe("queues and functions", () => {
   test("only reconcile joins the VPC, and only when the file names one", () => {
     const inVpc = (stack) =>
       stack.all("Function").flatMap(({ name, vpcConfig }) => (vpcConfig ? [[short(name), vpcConfig]] : []));
-    const managed = (stack) =>
-      stack
-        .all("Role")
-        .flatMap(({ name, managedPolicyArns = [] }) => managedPolicyArns.map((arn) => [short(name), arn]));
-    expect([inVpc(plain), managed(plain)]).toEqual([[], []]);
+    expect(inVpc(plain)).toEqual([]);
     expect(inVpc(fleet)).toEqual([
       ["reconcile", { subnetIds: ["subnet-0a", "subnet-0b"], securityGroupIds: ["sg-0c"] }],
     ]);
-    expect(managed(fleet)).toEqual([
-      ["reconcile", "arn:aws:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"],
+    expect(fleet.all("Role").flatMap(({ managedPolicyArns }) => managedPolicyArns)).toEqual([]);
+  });
+
+  test("only reconcile may hand work to itself without end", () => {
+    expect(plain.all("FunctionRecursionConfig")).toMatchObject([
+      { functionName: "lanyard-production-reconcile", recursiveLoop: "Allow" },
     ]);
   });
 });
@@ -126,11 +126,12 @@ describe("events", () => {
     "detail-type": "AWS API Call via CloudTrail",
     detail: { eventName, ...more },
   });
-  const targetsOf = (stack, event, region?) =>
-    stack
-      .all("EventRule")
-      .filter((rule) => rule.region === region && matchesEvent(JSON.parse(rule.eventPattern), event))
-      .flatMap(({ name }) => stack.all("EventTarget").filter((one) => one.rule === name && one.region === region));
+  const targetsOf = (stack, event, region?, bus?) => {
+    const there = (kind) => stack.all(kind).filter((one) => one.region === region && one.eventBusName === bus);
+    return there("EventRule")
+      .filter((rule) => matchesEvent(JSON.parse(rule.eventPattern), event))
+      .flatMap(({ name }) => there("EventTarget").filter((one) => one.rule === name));
+  };
 
   test.each([
     ["a tagged role", call("aws.iam", "TagRole")],
@@ -145,6 +146,9 @@ describe("events", () => {
       },
     ],
   ])("%s reaches the queue once, or else the dead letters", (_, event) => {
+    expect(targetsOf(fleet, event, undefined, "lanyard-production")).toMatchObject([
+      { arn: fleet.one("Queue", "events").arn, deadLetterConfig: { arn: fleet.one("Queue", "dead").arn } },
+    ]);
     expect(targetsOf(plain, event)).toMatchObject([
       { arn: plain.one("Queue", "events").arn, deadLetterConfig: { arn: plain.one("Queue", "dead").arn } },
     ]);
@@ -168,9 +172,18 @@ describe("events", () => {
   });
 
   test("only the stack's own rules may write to a queue", () => {
-    const rules = ["iam", "eks", "clusters", "tags"].map((name) => fleet.one("EventRule", name).arn);
+    const rules = fleet
+      .all("EventRule")
+      .flatMap(({ arn, region }) => (region ? [] : arn))
+      .sort();
+    expect(rules).toHaveLength(8);
     const policies = Object.fromEntries(
-      fleet.all("QueuePolicy").map(({ queueUrl, policy }) => [queueUrl, JSON.parse(policy).Statement]),
+      fleet
+        .all("QueuePolicy")
+        .map(({ queueUrl, policy }) => [
+          queueUrl,
+          JSON.parse(policy, (key, value) => (key === "aws:SourceArn" ? value.sort() : value)).Statement,
+        ]),
     );
     const expected = ["events", "dead"]
       .map((name) => fleet.one("Queue", name))
@@ -208,13 +221,17 @@ describe("events", () => {
     expect(targetsOf(fleet, call("aws.eks", "CreateCluster"), "us-west-2")).toMatchObject(home);
   });
 
-  test("the bus accepts the enrolled accounts and no other, and the rest of its policy is left alone", () => {
-    expect(plain.all("EventPermission")).toEqual([]);
-    expect(fleet.all("EventPermission").map(({ principal, action }) => [principal, action])).toEqual([
-      ["444455556666", "events:PutEvents"],
-      ["777788889999", "events:PutEvents"],
+  test("a bus of its own accepts the enrolled accounts and no other, and the default bus's policy is left alone", () => {
+    expect([plain.all("EventBus"), plain.all("EventBusPolicy"), fleet.all("EventPermission")]).toEqual([[], [], []]);
+    const [[bus], policies] = [fleet.all("EventBus"), fleet.all("EventBusPolicy")];
+    expect(policies.map(({ eventBusName }) => eventBusName)).toEqual(["lanyard-production"]);
+    expect(JSON.parse(policies[0].policy).Statement).toMatchObject([
+      {
+        Principal: { AWS: ["arn:aws:iam::444455556666:root", "arn:aws:iam::777788889999:root"] },
+        Action: "events:PutEvents",
+        Resource: bus.arn,
+      },
     ]);
-    expect(fleet.all("EventBusPolicy")).toEqual([]);
   });
 });
 

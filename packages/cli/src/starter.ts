@@ -1,6 +1,5 @@
-/** What `lanyard init` writes. */
-export const STARTER = `# yaml-language-server: $schema=./lanyard.schema.json
-#
+/** What `lanyard init` writes, below the line that names the schema. */
+export const STARTER = `#
 # The deployment bundles this file. As it stands it is safe to deploy anywhere: Lanyard watches every
 # cluster, reports in \`lanyard status\`, and changes nothing.
 # docs/reference/configuration.md describes every key.

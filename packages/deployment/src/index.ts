@@ -1,24 +1,23 @@
-export {
-  accountRolePolicy,
-  accountRoleTrust,
-  accountTemplate,
-  forwardPolicy,
-  serviceTrust,
-} from "./account-template.ts";
+export { accountTemplate } from "./cloudformation.ts";
 export { customResourceRole, customResourceRoleName } from "./custom-resources/cluster-roles.ts";
 export { type CustomKind, customResourceDefinition } from "./custom-resources/definition.ts";
 export { CUSTOM_KINDS, customResourceManifests } from "./custom-resources/manifests.ts";
 export { OPERATOR_CUSTOM_KINDS } from "./custom-resources/operator.ts";
 export { POD_ROLE_KIND, POD_ROLE_LIMITS } from "./custom-resources/pod-role.ts";
-export { forwardsFrom } from "./forwarding.ts";
-export { checkInlinePolicy } from "./limits.ts";
+export { type Deployment, describeDeployment } from "./deployment.ts";
+export { describeEnrolment } from "./enrolment.ts";
+export { type Bus, describeEvents, type Events, type Rule, TARGET_ID } from "./events.ts";
+export { describeForwarding, type Forwarding, placeRules } from "./forwarding.ts";
+export { describeFunctions, FUNCTION_FILES, LAMBDA, type LambdaFunction } from "./functions.ts";
+export { type Iam, INLINE_POLICY_NAME, type ManagedPolicy, type Role, serviceTrust } from "./iam.ts";
 export {
   accountRoleArn,
+  busName,
   DEFAULT_STAGE,
-  defaultBusArn,
   FUNCTIONS,
   type FunctionName,
   functionName,
+  logicalName,
   METRIC_NAMESPACE,
   type MetricName,
   QUEUES,
@@ -31,5 +30,9 @@ export {
   tableName,
 } from "./names.ts";
 export { eventPatterns, PRINCIPAL_CALLS } from "./patterns.ts";
-export { permissionsFor, ROUTE_SESSION_POLICY, type Target } from "./permissions.ts";
-export { TABLE, tableDefinition } from "./table.ts";
+export { permissionsFor } from "./permissions/functions.ts";
+export { ROUTE_SESSION_POLICY } from "./permissions/principals.ts";
+export { CONSUMERS, describeDeadLetterQueue, describeQueues } from "./queues.ts";
+export { checkExistingTable, TABLE, tableDefinition } from "./table.ts";
+export { checkRegions, checkStage, type Target } from "./target.ts";
+export { terraformModule } from "./terraform/module.ts";

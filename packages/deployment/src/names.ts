@@ -12,20 +12,21 @@ export type FunctionName = (typeof FUNCTIONS)[number];
 /** In seconds. */
 export const TIMEOUTS: Record<FunctionName, number> = { route: 60, reconcile: 300, tick: 50 };
 
+export type RoleName = (typeof OWN_ROLES)[number];
+
 export const tableName = (stage: string): string => `lanyard-${stage}`;
 export const queueName = (stage: string, queue: QueueName | "dead"): string => `lanyard-${stage}-${queue}`;
 export const functionName = (stage: string, name: FunctionName): string => `lanyard-${stage}-${name}`;
-export const roleName = (stage: string, role: (typeof OWN_ROLES)[number]): string => `lanyard-${stage}-${role}`;
+export const roleName = (stage: string, role: RoleName): string => `lanyard-${stage}-${role}`;
 export const ruleName = (stage: string, rule: string): string => `lanyard-${stage}-${rule}`;
+export const busName = (stage: string): string => `lanyard-${stage}`;
+export const logGroupName = (stage: string, name: FunctionName): string => `/aws/lambda/${functionName(stage, name)}`;
 export const secretPrefix = (stage: string): string => `lanyard/${stage}/`;
 
 /** The role that Lanyard assumes in an enrolled account. */
 export const accountRoleArn = (home: { config: Config; partition: string; stage: string }, id: string): string =>
   home.config.accounts.find((one) => one.id === id)?.role ??
   `arn:${home.partition}:iam::${id}:role/${roleName(home.stage, "account")}`;
-
-export const defaultBusArn = (home: { partition: string; region: string; account: string }): string =>
-  `arn:${home.partition}:events:${home.region}:${home.account}:event-bus/default`;
 
 export const METRIC_NAMESPACE = "Lanyard";
 
@@ -39,3 +40,7 @@ export type MetricName =
   | "DriftRepaired"
   | "EventsDropped"
   | "PassFailed";
+
+/** A resource's name in SST's state or a CloudFormation stack: `forward-iam` gives `ForwardIam`. Changing one replaces it. */
+export const logicalName = (...words: string[]): string =>
+  words.join("-").replace(/(?:^|-)(.)/g, (_match, first: string) => first.toUpperCase());

@@ -1,4 +1,4 @@
-/** EventBridge's default buses, and the events that AWS puts on them. */
+/** EventBridge's buses, and the events that AWS puts on the default ones. */
 
 import { randomUUID } from "node:crypto";
 import type {
@@ -8,6 +8,7 @@ import type {
   PutTargetsRequest,
 } from "@aws-sdk/client-eventbridge";
 import type { Clock } from "./clock.ts";
+import { allows, statementsIn } from "./iam/policy.ts";
 import { type AwsError, arnIn, type Call, lazily, listOf, partitionOf, refuse, type Service } from "./service.ts";
 import type { Queues } from "./sqs.ts";
 
@@ -24,6 +25,17 @@ export interface BusEvent {
 }
 
 type Place = { account: string; region: string };
+
+/** With no name, the default bus. */
+type BusAddress = Place & { name?: string };
+
+interface Bus {
+  rules: Map<string, { pattern: object; targets: Map<string, string> }>;
+  /** Which other accounts may send to it. */
+  policy?: string;
+}
+
+const POLICY_LIMIT = 10_240;
 
 /** The part of the pattern language that is served: values, `prefix`, `exists` and `anything-but`. */
 export function matchesEvent(pattern: object, event: unknown): boolean {
@@ -71,14 +83,29 @@ export class Buses {
   refuseEntry: () => string | undefined = () => undefined;
   /** Without a trail there are no events for API calls. */
   trailLogging = true;
-  readonly bus = lazily(() => ({
-    rules: new Map<string, { pattern: object; targets: Map<string, string> }>(),
-    senders: new Set<string>(),
-  }));
+  readonly #buses = lazily(() => new Map<string, Bus>());
   readonly #cloud: { clock: Clock; queues: Queues };
 
   constructor(cloud: { clock: Clock; queues: Queues }) {
     this.#cloud = cloud;
+  }
+
+  bus({ account, region, name = "default" }: BusAddress): Bus {
+    const buses = this.#buses({ account, region });
+    const bus = buses.get(name) ?? { rules: new Map() };
+    buses.set(name, bus);
+    return bus;
+  }
+
+  #accepts(to: BusAddress, sender: string): boolean {
+    if (to.account === sender) return true;
+    const { policy } = this.bus(to);
+    return allows(policy ? statementsIn(policy) : [], {
+      action: "events:PutEvents",
+      resource: arnIn(to, "events", `event-bus/${to.name}`),
+      principal: ["AWS", [sender, `arn:${partitionOf(to.region)}:iam::${sender}:root`]],
+      context: { "aws:PrincipalAccount": sender },
+    });
   }
 
   eventAt(
@@ -97,14 +124,13 @@ export class Buses {
   }
 
   /** A forwarded event is not forwarded again. */
-  deliver(event: BusEvent, at: Place = event, forwarded = false): void {
+  deliver(event: BusEvent, at: BusAddress = event, forwarded = false): void {
     const matching = [...this.bus(at).rules.values()].filter(({ pattern }) => matchesEvent(pattern, event));
     for (const arn of matching.flatMap(({ targets }) => [...targets.values()])) {
-      const [, , service, region = "", account = ""] = arn.split(":");
+      const [, , service, region = "", account = "", resource = ""] = arn.split(":");
       if (service === "sqs") this.#cloud.queues.at(arn)?.send(JSON.stringify(event));
-      const accepted =
-        service === "events" && (account === at.account || this.bus({ account, region }).senders.has(at.account));
-      if (accepted && !forwarded) this.deliver(event, { account, region }, true);
+      const to = { account, region, name: resource.replace("event-bus/", "") };
+      if (service === "events" && !forwarded && this.#accepts(to, at.account)) this.deliver(event, to, true);
     }
   }
 
@@ -165,8 +191,16 @@ export function eventsService({ buses }: { buses: Buses }): Service {
           .filter((name) => name.startsWith(NamePrefix))
           .map((name) => describe(call, name)),
       }),
-      PutPermission: ({ Principal = "" }: PutPermissionRequest, call: Call) =>
-        void buses.bus(call).senders.add(Principal),
+      PutPermission({ EventBusName: name = "default", ...request }: PutPermissionRequest, call: Call) {
+        const bus = buses.bus({ ...call, name });
+        const { StatementId: Sid, Action, Principal: AWS } = request;
+        const others = bus.policy ? statementsIn(bus.policy).filter((statement) => statement.Sid !== Sid) : [];
+        const Resource = arnIn(call, "events", `event-bus/${name}`);
+        const added = { Sid, Effect: "Allow", Principal: { AWS }, Action, Resource };
+        const policy = request.Policy ?? JSON.stringify({ Statement: [...others, added] });
+        if (policy.length > POLICY_LIMIT) refuse("PolicyLengthExceededException", "The policy is over 10 KB.");
+        bus.policy = policy;
+      },
 
       PutEvents({ Entries = [] }: PutEventsRequest, call: Call) {
         if (Entries.length === 0 || Entries.length > 10)

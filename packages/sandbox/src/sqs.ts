@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { CreateQueueRequest, ReceiveMessageRequest, SendMessageRequest } from "@aws-sdk/client-sqs";
 import type { Clock } from "./clock.ts";
-import { arnIn, type Call, refuse, type Service } from "./service.ts";
+import { arnIn, type Call, type Caller, refuse, type Service } from "./service.ts";
 
 export interface Message {
   id: string;
@@ -10,7 +10,12 @@ export interface Message {
   sentAt: number;
   visibleAt: number;
   receives: number;
+  /** The Lambda functions that it came through, which AWS keeps in the trace header. */
+  lineage: string[];
 }
+
+/** Lambda stops a chain of messages once it has invoked one function about this often. */
+const RECURSION_LIMIT = 16;
 
 export class Queue {
   readonly messages = new Map<string, Message>();
@@ -22,9 +27,9 @@ export class Queue {
     this.#settings = settings;
   }
 
-  send(body: string, attributes?: Message["attributes"]): string {
+  send(body: string, attributes?: Message["attributes"], lineage: string[] = []): string {
     const [id, sentAt] = [randomUUID(), this.#queues.clock.now()];
-    this.messages.set(id, { id, body, attributes, sentAt, visibleAt: sentAt, receives: 0 });
+    this.messages.set(id, { id, body, attributes, sentAt, visibleAt: sentAt, receives: 0, lineage });
     return id;
   }
 
@@ -48,9 +53,13 @@ export class Queue {
   }
 }
 
+const longest = (chains: { lineage: string[] }[]) =>
+  chains.reduce((found: string[], { lineage }) => (lineage.length > found.length ? lineage : found), []);
+
 export class Queues {
   readonly clock: Clock;
   readonly byArn = new Map<string, Queue>();
+  readonly #invocations = new Set<{ name: string; lineage: string[] }>();
 
   constructor(clock: Clock) {
     this.clock = clock;
@@ -58,6 +67,27 @@ export class Queues {
 
   at(arn: string): Queue | undefined {
     return this.byArn.get(arn);
+  }
+
+  /**
+   * Invokes a function with a batch, as Lambda does. Gives nothing when Lambda would stop the batch as a recursive
+   * loop; its messages then come again, and end as dead letters.
+   */
+  async invoke<T>(
+    { name, allowRecursion }: { name: string; allowRecursion?: boolean },
+    batch: Message[],
+    handler: () => Promise<T>,
+  ): Promise<T | undefined> {
+    const lineage = longest(batch);
+    if (!allowRecursion && lineage.filter((earlier) => earlier === name).length >= RECURSION_LIMIT) return undefined;
+    const invocation = { name, lineage: [...lineage, name] };
+    this.#invocations.add(invocation);
+    return handler().finally(() => this.#invocations.delete(invocation));
+  }
+
+  /** A function's session has the function's name. Of several invocations at once, the longest chain counts. */
+  lineageOf({ arn }: Caller): string[] {
+    return longest([...this.#invocations].filter(({ name }) => arn.endsWith(`/${name}`)));
   }
 }
 
@@ -82,7 +112,7 @@ export function sqsService(queues: Queues, endpoint: () => string): Service {
         Attributes: { QueueArn: arnOf(call), ApproximateNumberOfMessages: String(queue(call).messages.size) },
       }),
       SendMessage: ({ MessageBody = "", MessageAttributes }: SendMessageRequest, call: Call) => ({
-        MessageId: queue(call).send(MessageBody, MessageAttributes),
+        MessageId: queue(call).send(MessageBody, MessageAttributes, queues.lineageOf(call.caller)),
         MD5OfMessageBody: md5(MessageBody),
       }),
       ReceiveMessage: ({ MaxNumberOfMessages = 1 }: ReceiveMessageRequest, call: Call) => ({

@@ -1,4 +1,4 @@
-import { CONSUMERS } from "../../../stacks/queues.ts";
+import { CONSUMERS } from "@lanyard/deployment";
 import { billFor, billTable, extrapolate } from "../../support/bench/bill.ts";
 import { chart } from "../../support/bench/chart.ts";
 import { atMost, exactly, fact, format } from "../../support/bench/figures.ts";

@@ -7,25 +7,19 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { queueUrl, ROLE } from "@lanyard/cli/local/provision";
-import { QUEUES, TIMEOUTS } from "@lanyard/deployment";
-import { memoized } from "../../../packages/engine/src/async.ts";
-import { bundleFunction } from "../../../stacks/bundle.ts";
-import { CONSUMERS } from "../../../stacks/queues.ts";
+import { CONSUMERS, QUEUES, TIMEOUTS } from "@lanyard/deployment";
 import { ROOT } from "../manual.ts";
 import { LATENCY } from "./figures.ts";
 
-/** The path of a function's code, built as the stack builds it. */
-export const bundleOf = memoized(async (name) => {
-  globalThis.$cli = { paths: { root: ROOT, work: join(ROOT, "node_modules/.cache/bench") } };
-  return join(await bundleFunction(name), "index.mjs");
-});
+/** The path of a function's code, which `npm run bench` has just built. */
+export const bundleOf = (name) => join(ROOT, "dist/functions", `${name}.mjs`);
 
 export async function startFunction(world, name) {
   const { sandbox, backend } = world;
   const { accessKeyId, secretAccessKey } = sandbox.credentialsFor({ role: ROLE, session: name });
   const env = {
     ...process.env,
-    BUNDLE: pathToFileURL(await bundleOf(name)).href,
+    BUNDLE: pathToFileURL(bundleOf(name)).href,
     CLOCK_OFFSET: String(world.now - Date.now()),
     AWS_ENDPOINT_URL: sandbox.endpoint,
     AWS_ACCESS_KEY_ID: accessKeyId,

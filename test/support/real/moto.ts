@@ -23,8 +23,7 @@ server.stop()
  * The endpoint of a cluster made here is an invented outside host. Give Lanyard `kubernetesApi: false` for any such
  * cluster, so that it is never called. AWS's managed policies add seconds to the first IAM call after each reset.
  */
-export async function startMoto({ managedPolicies = false } = {}) {
-  const account = "111122223333";
+export async function startMoto({ managedPolicies = false, account = "111122223333" } = {}) {
   const region = "us-east-1";
   const server = spawn(PYTHON, ["-c", SERVE], {
     env: {

@@ -35,3 +35,33 @@ export const namingRoles = (count) =>
       pod: [`service-${n}/*`],
     })),
   });
+
+export const accountIds = (count) => Array.from({ length: count }, (_, n) => String(400_000_000_000 + n));
+
+/** Each team has a path in every account, and services in two accounts of its own. */
+export const LARGE = JSON.stringify({
+  version: 1,
+  clusters: [{ match: { name: "*" }, mode: "enforce", oidc: true, podIdentityAgent: true }],
+  allow: Array.from({ length: 50 }, (_, n) => ({
+    principals: [
+      `role/teams/team-${n}/*`,
+      ...accountIds(100)
+        .splice(2 * n, 2)
+        .map((id) => `${id}:role/services/*`),
+    ],
+    clusters: { name: "*" },
+    access: [`edit:team-${n}`],
+    pod: [`team-${n}/*`],
+  })),
+  accounts: accountIds(100).map((id) => ({ id })),
+  iam: { path: "/", users: { auditor: {} } },
+});
+
+/** As the provider describes the table that `lanyard sync --create-table` makes. */
+export const EXISTING_TABLE = {
+  name: "lanyard-production",
+  hashKey: "pk",
+  rangeKey: "sk",
+  localSecondaryIndexes: [{ name: "subject" }],
+  globalSecondaryIndexes: [{ name: "due" }],
+};

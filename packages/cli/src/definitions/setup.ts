@@ -22,11 +22,27 @@ export function defineSetupCommands(program: Parent) {
     .description("write a safe starter lanyard.yaml")
     .option("--config <file>", "the file to write (default: lanyard.yaml)")
     .option(...JSON_OPTION);
+  const initFor = (tool: string, description: string) =>
+    init
+      .command(tool)
+      .description(description)
+      .option("--config <file>", "the configuration, written if it is missing (default: lanyard.yaml)")
+      .option(...JSON_OPTION);
   return {
     ...{ demo, sandbox, init },
+    initSst: initFor("sst", "write an SST app that deploys Lanyard"),
+    initTerraform: initFor("terraform", "write a Terraform configuration that deploys Lanyard"),
     initAccount: awsCommand(init, "account")
       .description("print the CloudFormation that enrols another account")
       .option("--operator <role-arn...>", "roles that may also assume the account's role, to run commands"),
+    exportTerraform: program
+      .command("export")
+      .description("write the deployment for another tool")
+      .command("terraform")
+      .description("write a Terraform module, with the functions built in")
+      .option("--config <file>", "the configuration file (default: lanyard.yaml)")
+      .option("--out <folder>", "the module's folder", "modules/lanyard")
+      .option(...JSON_OPTION),
     validate: program
       .command("validate [file]")
       .description("check lanyard.yaml")

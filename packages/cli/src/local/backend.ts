@@ -8,7 +8,9 @@ import { MINUTE, SECOND } from "@lanyard/core";
 import { loadConfig } from "@lanyard/core/config";
 import { policyOf } from "@lanyard/core/documents";
 import {
+  CONSUMERS,
   DEFAULT_STAGE,
+  describeFunctions,
   type FunctionName,
   METRIC_NAMESPACE,
   permissionsFor,
@@ -42,7 +44,6 @@ export interface LocalOptions {
   print?(line: string): void;
 }
 
-const BATCH: Record<QueueName, number> = { events: 10, work: 1, sweep: 1 };
 const POLLERS: Record<QueueName, number> = { events: 1, work: 4, sweep: 2 };
 
 const recordOf = ({ id, body, sentAt, attributes = {} }: Message) => ({
@@ -79,6 +80,7 @@ function functionsFor(
     route: routeHandler(environmentOf("route")),
     reconcile: reconcileHandler(environmentOf("reconcile")),
     tick: tickHandler(tick),
+    described: describeFunctions(target),
     agenda: tick.runtime,
   };
 }
@@ -138,13 +140,17 @@ export class LocalBackend {
   async poll(name: QueueName): Promise<boolean> {
     if (!this.#functions) return false;
     const queue = this.queue(name);
-    const messages = queue.receive(BATCH[name]);
+    const { reader, batchSize } = CONSUMERS[name];
+    const messages = queue.receive(batchSize);
     if (messages.length === 0) return false;
-    const handler = name === "events" ? "route" : "reconcile";
     const event = { Records: messages.map(recordOf) } as SQSEvent;
-    const { batchItemFailures } = await this.#functions[handler](event, this.#contextOf(handler));
+    const handler = this.#functions[reader];
+    const allowRecursion = this.#functions.described.some((one) => one.id === reader && one.allowRecursion);
+    const result = await this.#sandbox.queues.invoke({ name: reader, allowRecursion }, messages, () =>
+      handler(event, this.#contextOf(reader)),
+    );
     for (const { id } of messages) {
-      if (!batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === id)) queue.messages.delete(id);
+      if (result?.batchItemFailures.every(({ itemIdentifier }) => itemIdentifier !== id)) queue.messages.delete(id);
     }
     return true;
   }

@@ -1,30 +1,34 @@
-/** Puts into the sandbox what the stack and the account template put into AWS, from the same definitions. */
+/** Puts into the sandbox what a deployment and its enrolments put into AWS, from the same description. */
 
 import { CreateTableCommand, DynamoDBClient, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
+import { policyOf, statementsOf } from "@lanyard/core/documents";
 import {
   accountRoleArn,
-  accountRolePolicy,
-  accountRoleTrust,
-  defaultBusArn,
-  eventPatterns,
-  FUNCTIONS,
-  forwardsFrom,
-  permissionsFor,
-  QUEUES,
+  busName,
+  type Deployment,
+  describeDeadLetterQueue,
+  describeDeployment,
+  describeEnrolment,
+  describeEvents,
+  describeForwarding,
+  describeQueues,
+  type Iam,
+  INLINE_POLICY_NAME,
+  type ManagedPolicy,
+  placeRules,
   type QueueName,
   queueName,
-  ruleName,
+  type Role,
+  type Rule,
+  TARGET_ID,
   type Target,
   tableDefinition,
 } from "@lanyard/deployment";
 import type { Sandbox } from "@lanyard/sandbox";
 
-/** All three functions run as this role, each narrowed to its own permissions by a session policy. */
+/** All the functions run as this role, each narrowed to its own permissions by a session policy. */
 export const ROLE = "lanyard";
-
-const REDELIVERY = { after: "360", times: 5 };
 
 export const queueArn = ({ partition, region, account }: Sandbox, stage: string, queue: QueueName | "dead"): string =>
   `arn:${partition}:sqs:${region}:${account}:${queueName(stage, queue)}`;
@@ -41,52 +45,71 @@ export async function provisionTable(sandbox: Sandbox, stage: string): Promise<v
 
 export async function provisionQueues(sandbox: Sandbox, stage: string): Promise<void> {
   const sqs = new SQSClient(sandbox.clientConfig());
-  const redrive = { deadLetterTargetArn: queueArn(sandbox, stage, "dead"), maxReceiveCount: REDELIVERY.times };
-  const Attributes = { VisibilityTimeout: REDELIVERY.after, RedrivePolicy: JSON.stringify(redrive) };
-  await sqs.send(new CreateQueueCommand({ QueueName: queueName(stage, "dead") }));
-  for (const queue of QUEUES)
-    await sqs.send(new CreateQueueCommand({ QueueName: queueName(stage, queue), Attributes }));
+  await sqs.send(new CreateQueueCommand({ QueueName: describeDeadLetterQueue(stage).name }));
+  for (const { name, visibilityTimeoutSeconds, maxReceiveCount } of describeQueues(stage)) {
+    const redrive = { deadLetterTargetArn: queueArn(sandbox, stage, "dead"), maxReceiveCount };
+    const Attributes = { VisibilityTimeout: String(visibilityTimeoutSeconds), RedrivePolicy: JSON.stringify(redrive) };
+    await sqs.send(new CreateQueueCommand({ QueueName: name, Attributes }));
+  }
 }
 
-export function provisionRules(sandbox: Sandbox, target: Target): void {
-  const { config, stage } = target;
-  const add = (place: { account: string; region: string }, name: string, pattern: object, arn: string) =>
-    sandbox.buses.bus(place).rules.set(ruleName(stage, name), { pattern, targets: new Map([["lanyard", arn]]) });
+const otherAccounts = ({ config, account }: Target) => config.accounts.flatMap(({ id }) => (id === account ? [] : id));
 
-  for (const [name, pattern] of Object.entries(eventPatterns(config))) {
-    add(sandbox, name, pattern, queueArn(sandbox, stage, "events"));
-  }
+export function provisionRules(sandbox: Sandbox, target: Target): void {
+  const { buses, account: home, region } = sandbox;
+  const add = (at: Parameters<typeof buses.bus>[0], { name, pattern }: Rule, arn: string) =>
+    buses.bus(at).rules.set(name, { pattern, targets: new Map([[TARGET_ID, arn]]) });
+
+  const { bus, rules } = describeEvents(target);
+  for (const rule of rules)
+    add({ account: home, region, name: rule.bus }, rule, queueArn(sandbox, target.stage, "events"));
   // An account that has left the file keeps its forwarding rules, as on AWS, and the bus refuses what they send.
-  const senders = new Set([target.account, ...config.accounts.map(({ id }) => id)]);
-  sandbox.buses.bus(sandbox).senders = senders;
-  for (const account of senders) {
-    for (const { name, pattern, region, possible } of forwardsFrom(target, account)) {
-      if (possible) add({ account, region }, `forward-${name}`, pattern, defaultBusArn(target));
+  buses.bus({ account: home, region, name: busName(target.stage) }).policy = bus && JSON.stringify(bus.policy);
+  for (const account of [home, ...otherAccounts(target)]) {
+    const forwarding = describeForwarding(target, account);
+    for (const rule of placeRules(forwarding.rules, target, account)) {
+      if (rule.possible) add({ account, region: rule.region }, rule, forwarding.bus);
     }
   }
 }
 
-/** Straight into IAM's state: one role holds three functions' policies, which is more than the API would take. */
-function putRole(sandbox: Sandbox, account: string, name: string, trust: object, policy: PolicyDocument) {
+function putPolicy(sandbox: Sandbox, account: string, { name, path, document }: ManagedPolicy): void {
   const iam = sandbox.iam({ account });
-  const role = iam.state.find("role", name) ?? iam.create("role", name);
-  role.trust = JSON.stringify(trust);
-  role.inline = { lanyard: JSON.stringify(policy) };
+  const policy = iam.state.find("policy", name) ?? iam.create("policy", name, path);
+  policy.versions = [{ id: "v1", document: JSON.stringify(document), isDefault: true, created: policy.created }];
+}
+
+/** Straight into IAM's state, so that making it is no event. */
+function putIam(sandbox: Sandbox, account: string, { roles, policies }: Iam): void {
+  const iam = sandbox.iam({ account });
+  for (const policy of policies) putPolicy(sandbox, account, policy);
+  for (const { name, trust, inlinePolicy, attached, tags = {} } of roles) {
+    const role = iam.state.find("role", name) ?? iam.create("role", name);
+    role.trust = JSON.stringify(trust);
+    role.inline = { [INLINE_POLICY_NAME]: JSON.stringify(inlinePolicy) };
+    role.attached = attached.map((policy) => `${iam.prefix}:policy${policy.path}${policy.name}`);
+    role.tags = Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+  }
+}
+
+/** The functions' roles as one, which is more than IAM's API would take. */
+function sharedRole({ functions, roles }: Deployment): Role[] {
+  const own = roles.filter(({ id }) => functions.some((lambda) => lambda.id === id));
+  const inlinePolicy = policyOf(own.flatMap((role) => statementsOf(role.inlinePolicy)));
+  const attached = own.flatMap((role) => role.attached);
+  return own.slice(0, 1).map((role) => ({ ...role, name: ROLE, inlinePolicy, attached }));
 }
 
 export function provisionRoles(sandbox: Sandbox, target: Target): void {
-  const { config, partition, account } = target;
-  const lambda = policyOf([
-    { Effect: "Allow", Principal: { Service: "lambda.amazonaws.com" }, Action: "sts:AssumeRole" },
-  ]);
-  putRole(sandbox, account, ROLE, lambda, policyOf(FUNCTIONS.flatMap((name) => permissionsFor(name, target))));
+  const { partition, account } = target;
+  const deployment = describeDeployment(target);
+  putIam(sandbox, account, { roles: sharedRole(deployment), policies: deployment.policies });
 
-  const trust = accountRoleTrust(target, [
-    `arn:${partition}:iam::${account}:role/${ROLE}`,
-    `arn:${partition}:iam::${account}:root`,
-  ]);
-  for (const { id } of config.accounts.filter(({ id }) => id !== account)) {
+  const callers = [`role/${ROLE}`, "root"].map((caller) => `arn:${partition}:iam::${account}:${caller}`);
+  for (const id of otherAccounts(target)) {
+    const { roles, policies } = describeEnrolment(target, id, callers);
+    // Under the name that the file gives it, as if its owner had made it from the template.
     const name = accountRoleArn(target, id).replace(/.*\//, "");
-    putRole(sandbox, id, name, trust, accountRolePolicy(target, id));
+    putIam(sandbox, id, { roles: roles.map((role) => (role.id === "account" ? { ...role, name } : role)), policies });
   }
 }

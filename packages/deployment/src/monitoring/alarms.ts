@@ -1,7 +1,26 @@
 import { HOUR, SECOND } from "@lanyard/core";
-import type { Target } from "@lanyard/deployment";
-import { ownMetric, queueMetric } from "./metrics.ts";
-import { logicalName } from "./naming.ts";
+import type { Target } from "../target.ts";
+import { type Metric, ownMetric, queueMetric } from "./metrics.ts";
+
+/** In the words of AWS's provider. */
+interface AlarmSettings extends Metric {
+  alarmDescription: string;
+  statistic: "Maximum";
+  comparisonOperator: "GreaterThanThreshold";
+  threshold: number;
+  period: number;
+  evaluationPeriods: number;
+  datapointsToAlarm?: number;
+  treatMissingData: "breaching" | "notBreaching";
+  alarmActions: string[];
+  okActions: string[];
+}
+
+export interface Alarm {
+  id: string;
+  name: string;
+  settings: AlarmSettings;
+}
 
 /** In seconds: three sweeps in a row have not happened. `lanyard doctor` draws the same line. */
 export const staleAfter = ({ config }: Target): number => (3 * config.sweep.every) / SECOND;
@@ -13,12 +32,13 @@ function twoSweeps({ config }: Target) {
   return { period, evaluationPeriods: Math.ceil((2 * config.sweep.every) / SECOND / period), datapointsToAlarm: 1 };
 }
 
-export function createAlarms(target: Target): aws.cloudwatch.MetricAlarm[] {
+export function describeAlarms(target: Target): Alarm[] {
   const { config, stage } = target;
   const actions = config.deploy.alarmTopic ? [config.deploy.alarmTopic] : [];
-  const alarm = (name: string, args: Partial<aws.cloudwatch.MetricAlarmArgs>) =>
-    new aws.cloudwatch.MetricAlarm(logicalName(name, "alarm"), {
-      name: `lanyard-${stage}-${name}`,
+  const alarm = (id: string, settings: Metric & { alarmDescription: string } & Partial<AlarmSettings>): Alarm => ({
+    id,
+    name: `lanyard-${stage}-${id}`,
+    settings: {
       statistic: "Maximum",
       comparisonOperator: "GreaterThanThreshold",
       threshold: 0,
@@ -27,8 +47,9 @@ export function createAlarms(target: Target): aws.cloudwatch.MetricAlarm[] {
       treatMissingData: "notBreaching",
       alarmActions: actions,
       okActions: actions,
-      ...args,
-    });
+      ...settings,
+    },
+  });
   return [
     alarm("dead-letters", {
       ...queueMetric(stage, "dead", "ApproximateNumberOfMessagesVisible"),

@@ -5,7 +5,7 @@ import {
   type MetricName,
   type QueueName,
   queueName,
-} from "@lanyard/deployment";
+} from "../names.ts";
 
 export interface Metric {
   namespace: string;

@@ -1,10 +1,15 @@
-import type { Target } from "@lanyard/deployment";
-import { FUNCTIONS, type MetricName, QUEUES } from "@lanyard/deployment";
-import { staleAfter } from "./alarms.ts";
+import type { LambdaFunction } from "../functions.ts";
+import { type MetricName, QUEUES } from "../names.ts";
+import { arnIn, type Target } from "../target.ts";
+import { type Alarm, staleAfter } from "./alarms.ts";
 import { functionMetric, type Metric, ownMetric, queueMetric } from "./metrics.ts";
-import { logGroupName } from "./roles.ts";
 
-export function createDashboard(target: Target, alarms: aws.cloudwatch.MetricAlarm[]): aws.cloudwatch.Dashboard {
+export interface Dashboard {
+  name: string;
+  body: object;
+}
+
+export function describeDashboard(target: Target, functions: LambdaFunction[], alarms: Alarm[]): Dashboard {
   const { stage, region } = target;
   const graph = (title: string, stat: "Sum" | "Maximum", metrics: Metric[], more: object = {}) => ({
     type: "metric",
@@ -18,18 +23,19 @@ export function createDashboard(target: Target, alarms: aws.cloudwatch.MetricAla
     },
   });
   const own = (...names: MetricName[]) => names.map((name) => ownMetric(stage, name));
-  const ofFunctions = (metric: string) => FUNCTIONS.map((name) => functionMetric(stage, name, metric));
+  const ofFunctions = (metric: string) => functions.map(({ id }) => functionMetric(stage, id, metric));
   const waiting = QUEUES.map((queue) => queueMetric(stage, queue, "ApproximateAgeOfOldestMessage"));
   const query = [
-    ...FUNCTIONS.map((name) => `SOURCE '${logGroupName(stage, name)}'`),
+    ...functions.map(({ logGroup }) => `SOURCE '${logGroup}'`),
     "fields @timestamp, level, message, scope, reason, error, correlation_id",
     "filter level in ['WARN', 'ERROR']",
     "sort @timestamp desc",
     "limit 100",
   ].join(" | ");
+  const alarmArns = alarms.map(({ name }) => arnIn(target, "cloudwatch", `alarm:${name}`));
 
   const widgets = [
-    { type: "alarm", width: 24, height: 2, properties: { title: "Alarms", alarms: alarms.map(({ arn }) => arn) } },
+    { type: "alarm", width: 24, height: 2, properties: { title: "Alarms", alarms: alarmArns } },
     graph("Access", "Sum", own("Granted", "Revoked", "Denied", "DriftRepaired")),
     graph("Trouble", "Sum", own("FailingRevocations", "HeldRemovals", "PassFailed", "EventsDropped")),
     graph("Seconds since the oldest sweep", "Maximum", own("SweepAgeSeconds"), {
@@ -40,8 +46,5 @@ export function createDashboard(target: Target, alarms: aws.cloudwatch.MetricAla
     graph("Longest invocation, in milliseconds", "Maximum", ofFunctions("Duration")),
     { type: "log", width: 24, height: 8, properties: { title: "Warnings and errors", region, query, view: "table" } },
   ];
-  return new aws.cloudwatch.Dashboard("Dashboard", {
-    dashboardName: `lanyard-${stage}`,
-    dashboardBody: $jsonStringify({ widgets }),
-  });
+  return { name: `lanyard-${stage}`, body: { widgets } };
 }

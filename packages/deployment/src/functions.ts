@@ -1,0 +1,94 @@
+import type { Config } from "@lanyard/core/config";
+import { policyOf } from "@lanyard/core/documents";
+import { type RoleRequest, serviceTrust } from "./iam.ts";
+import {
+  FUNCTIONS,
+  type FunctionName,
+  functionName,
+  logGroupName,
+  type QueueName,
+  roleName,
+  TIMEOUTS,
+} from "./names.ts";
+import { permissionsFor } from "./permissions/functions.ts";
+import { allow } from "./permissions/statements.ts";
+import { arnIn, type Target } from "./target.ts";
+
+interface FunctionSettings {
+  megabytes: number;
+  /** Of an asynchronous call. Absent: Lambda's two. */
+  retries?: number;
+  /** Lambda stops a chain of messages that passes through one function about 16 times, unless this is set. */
+  allowRecursion?: boolean;
+  vpc?: Config["deploy"]["vpc"];
+}
+
+/** A function that gives no settings for a file is left out of its deployment. */
+const SETTINGS: Record<FunctionName, (config: Config) => FunctionSettings | undefined> = {
+  route: () => ({ megabytes: 512 }),
+  // Cluster and role scopes wake each other through the work queue. Only this function calls Kubernetes.
+  reconcile: ({ deploy }) => ({ megabytes: 1024, allowRecursion: true, vpc: deploy.vpc }),
+  // The next tick is the retry.
+  tick: () => ({ megabytes: 512, retries: 0 }),
+};
+
+/** The files in each function's archive. */
+export const FUNCTION_FILES = { code: "index.mjs", config: "lanyard.yaml" };
+
+export const LAMBDA = { handler: "index.handler", runtime: "nodejs24.x", architecture: "arm64", logDays: 30 } as const;
+
+export interface LambdaFunction extends FunctionSettings {
+  /** Also the id of its role. */
+  id: FunctionName;
+  name: string;
+  logGroup: string;
+  seconds: number;
+  environment: Record<string, string>;
+  /** More of its environment: each holds that queue's URL. */
+  queueUrls: Record<string, QueueName>;
+}
+
+export const describeFunctions = ({ config, stage, account }: Target): LambdaFunction[] =>
+  FUNCTIONS.flatMap((id) => {
+    const settings = SETTINGS[id](config);
+    if (!settings) return [];
+    return {
+      id,
+      name: functionName(stage, id),
+      logGroup: logGroupName(stage, id),
+      seconds: TIMEOUTS[id],
+      ...settings,
+      environment: { LANYARD_STAGE: stage, LANYARD_ACCOUNT: account },
+      queueUrls: { LANYARD_WORK_QUEUE: "work", LANYARD_SWEEP_QUEUE: "sweep" },
+    };
+  });
+
+export const functionRole = (id: FunctionName, target: Target): RoleRequest => ({
+  id,
+  name: roleName(target.stage, id),
+  trust: policyOf([{ Effect: "Allow", Principal: { Service: "lambda.amazonaws.com" }, Action: "sts:AssumeRole" }]),
+  statements: permissionsFor(id, target),
+});
+
+export interface Schedule {
+  name: string;
+  expression: `rate(${string})`;
+  calls: FunctionName;
+}
+
+export const describeSchedule = (stage: string): Schedule => ({
+  name: functionName(stage, "tick"),
+  expression: "rate(1 minute)",
+  calls: "tick",
+});
+
+export const scheduleRole = ({ calls }: Schedule, target: Target): RoleRequest => ({
+  id: "schedule",
+  name: roleName(target.stage, "schedule"),
+  trust: serviceTrust("scheduler", target.account),
+  statements: allow(
+    "lambda",
+    ["InvokeFunction"],
+    [arnIn(target, "lambda", `function:${functionName(target.stage, calls)}`)],
+  ),
+});
