@@ -1,5 +1,6 @@
 export { roleHolder, userHolder } from "./account/declared/holders.ts";
 export { readDeclaredKinds, reconcileDeclared, recoverDeclared } from "./account/declared/reconcile.ts";
+export { plannedRoles } from "./account/planned-roles.ts";
 export { sweepAccount } from "./account/sweep.ts";
 export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
 export { chunksOf, inParallel, together } from "./async.ts";

@@ -1,10 +1,8 @@
 /** What a sweep would change: the sweep itself, without a lease. */
 
-import { isFailure, type Principal, parseClusterArn, type Reason } from "@lanyard/core";
-import { formatMark, MARK_KEY } from "@lanyard/core/plan";
+import { isFailure, parseClusterArn, type Reason } from "@lanyard/core";
 import { type Finding, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import {
-  accountOfScope,
   accountScope,
   collecting,
   createPass,
@@ -14,7 +12,7 @@ import {
   knownClusters,
   type Pass,
   type PlannedChange,
-  type Runtime,
+  plannedRoles,
   sweepAccount,
   sweepCluster,
   together,
@@ -30,17 +28,6 @@ export interface Plan {
   findings: Finding[];
   /** What could not be read, so that the plan says nothing of it. */
   unknown: { scope: string; message: string }[];
-}
-
-/** Declared roles that are not made yet, so that the plan shows what they will be given. */
-function plannedRoles({ partition, deployment }: Runtime, account: string, planned: PlannedChange[]): Principal[] {
-  return planned.flatMap(({ scope, kind, action, after }) => {
-    if (accountOfScope(scope) !== account || kind !== "role" || action !== "create") return [];
-    const { name, path } = after as Principal;
-    const arn = `arn:${partition}:iam::${account}:role${path}${name}`;
-    const tags = { [MARK_KEY]: formatMark({ deployment, claim: "planned" }) };
-    return { type: "role", account, name, path, arn, id: "PLANNED", tags, groups: [] };
-  });
 }
 
 /** These only say that a change is coming, and the plan shows the change. */

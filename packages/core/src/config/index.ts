@@ -14,5 +14,13 @@ export { type DeclaredIam, type Delivery, type Named, type Permissions, SECTIONS
 export { ConfigError, formatProblem, type LoadedConfig, loadConfig } from "./load.ts";
 export type { NamespaceRule } from "./namespaces.ts";
 export { fillRule, formatOrigin, type Origin, originOf } from "./origin.ts";
+export {
+  CLUSTER_ARN_TAG,
+  POD_ROLE_PATHS,
+  type PodRoleSection,
+  type PodRoleSpec,
+  roleSpecOf,
+  sectionOfPath,
+} from "./pod-roles.ts";
 export { jsonSchema } from "./schema.ts";
 export type { ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";

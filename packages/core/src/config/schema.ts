@@ -2,7 +2,7 @@ import * as z from "zod";
 import { WORD_KINDS } from "../requests/words.ts";
 import { DAY, MINUTE } from "../time.ts";
 import { declaredSchema } from "./declared/resolve.ts";
-import { describeEntry, ruleList } from "./each/sections.ts";
+import { describeEntry, ruleList, ruleMapping } from "./each/sections.ts";
 import {
   accountId,
   arnOf,
@@ -22,6 +22,7 @@ import {
 import { checkGrant, grantFields, NO_WORDS, standingGrant, wordFields } from "./grants.ts";
 import { namespaceRule } from "./namespaces.ts";
 import type { AllowRule, Config } from "./types.ts";
+import { workloadRule } from "./workloads.ts";
 
 const off = (description: string) => flag.default(false).describe(description);
 const regions = list(region)
@@ -92,6 +93,9 @@ export const configSchema = section({
   clusters: list(clusterRule).describe("The first match wins. Nothing is granted on a cluster that matches none."),
   allow: ruleList(allowRule).describe("What a tag may ask for. Everything else is denied."),
   grants: ruleList(grant).describe("Standing requests, which need no allow rule."),
+  workloads: ruleMapping(workloadRule, { alwaysFilled: true, hasNamespace: true }).describe(
+    "Service accounts that get a role of their own on every matching cluster.",
+  ),
   namespaces: ruleList(namespaceRule, { alwaysFilled: true, hasNamespace: true }).describe(
     "What a namespace's custom resources may ask for. Everything else is denied.",
   ),
@@ -129,9 +133,10 @@ export const configSchema = section({
     {},
   ),
 }).transform(
-  ({ version, iam, grants, namespaces, ...rest }): Config => ({
+  ({ version, iam, grants, workloads, namespaces, ...rest }): Config => ({
     ...rest,
     grants: [...grants, ...(iam?.grants ?? [])],
+    ...(workloads.length > 0 && { workloads }),
     ...(namespaces.length > 0 && { namespaces }),
     iam: iam?.declared,
   }),

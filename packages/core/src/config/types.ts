@@ -5,6 +5,7 @@ import type { ClusterMatch, PrincipalRef, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
 import type { NamespaceRule } from "./namespaces.ts";
 import type { Rule } from "./origin.ts";
+import type { WorkloadRule } from "./workloads.ts";
 
 export interface Config {
   /** Absent: only the region that Lanyard runs in. */
@@ -13,7 +14,8 @@ export interface Config {
   allow: AllowRule[];
   /** The file's `grants`, then those that the `iam` section implies. */
   grants: StandingGrant[];
-  /** Absent when the file has none. */
+  /** Each of these two is absent when the file has none. */
+  workloads?: WorkloadRule[];
   namespaces?: NamespaceRule[];
   accounts: EnrolledAccount[];
   iam?: DeclaredIam;

@@ -16,11 +16,11 @@ export function settingsFor(config: Config, cluster: Cluster): ClusterSettings |
 }
 
 /** The cluster tags that decide anything in the file. */
-export function matchedTagKeys({ clusters, allow, grants, namespaces = [], iam }: Config): string[] {
+export function matchedTagKeys({ clusters, allow, grants, workloads = [], namespaces = [], iam }: Config): string[] {
   const secrets = (iam?.users ?? []).flatMap(({ accessKey, loginProfile }) =>
     [accessKey, loginProfile].flatMap((delivery) => delivery?.kubernetesSecret ?? []),
   );
-  const rules = [...allow, ...grants, ...namespaces, ...(iam?.nodePools ?? []), ...secrets];
+  const rules = [...allow, ...grants, ...workloads, ...namespaces, ...(iam?.nodePools ?? []), ...secrets];
   const matches = [...clusters.map(({ match }) => match), ...rules.flatMap((rule) => rule.clusters ?? [])];
   return [...new Set(matches.flatMap(({ tags = {} }) => Object.keys(tags)))];
 }

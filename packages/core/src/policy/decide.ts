@@ -1,4 +1,5 @@
 import { partitionOf } from "../arn.ts";
+import { sectionOfPath } from "../config/pod-roles.ts";
 import type { ClusterSettings, Config } from "../config/types.ts";
 import type { Principal, WordKind } from "../model.ts";
 import { type Claim, isLive } from "../plan/resource.ts";
@@ -104,7 +105,12 @@ export function decide(input: DecisionInput): Decision {
 
   const own = lookup === "missing" ? [] : requests.for(principal);
   const misnamed = requests.naming(principalKey).filter((request) => !own.includes(request));
-  const notFound = pending("PrincipalNotFound", `IAM has no ${principal.type} of this name and path.`);
+  const notFound = pending(
+    "PrincipalNotFound",
+    sectionOfPath(principal.path)
+      ? "Lanyard has not made the role yet. If that lasts, a finding of the account says why."
+      : `IAM has no ${principal.type} of this name and path.`,
+  );
   const answers = onePerWord([
     ...misnamed.flatMap((request) => answerAll(request, notFound)),
     ...own.flatMap((request) => answerRequest(request, held, ruleInput)),
@@ -162,7 +168,7 @@ function isStillRequested(
   requests: ClusterRequests,
 ): boolean {
   if (source.via && !requests.means(source.via, principal)) return false;
-  if (source.type === "file") return true;
+  if (source.type === "file" || source.type === "workload") return true;
   // A principal's tag is looked up directly, since its selector may be what no longer holds.
   const value =
     source.type === "tag"

@@ -14,3 +14,4 @@ export {
 export { allowRulesOn, placeholderProblemsOn, standingGrantsOn, widenToAccount } from "./on-cluster.ts";
 export { type PinChange, pinTags } from "./pins.ts";
 export type { TimeLimitRecord } from "./time-limits.ts";
+export { workloadsOn } from "./workloads.ts";

@@ -5,7 +5,7 @@ import { principalKeyOf, principalKeyOfRef } from "../principal-key.ts";
 import { refersTo } from "../principals.ts";
 import { REQUEST_SOURCES, type Request, type SourceState } from "./sources.ts";
 
-/** The deployment that reads the file. The roles that it declares are in its account, and bear its mark. */
+/** The deployment that reads the file. The roles that it makes bear its mark, and by default are in its account. */
 interface Deployment {
   config: Config;
   account: string;
@@ -23,9 +23,9 @@ export class ClusterRequests {
   constructor({ config, account, deployment }: Deployment, cluster: Cluster & SourceState) {
     this.cluster = cluster;
     this.#deployment = deployment;
-    for (const named of REQUEST_SOURCES.flatMap((source) => source.onCluster?.(config, cluster) ?? [])) {
+    for (const named of REQUEST_SOURCES.flatMap((source) => source.onCluster?.(config, cluster, deployment) ?? [])) {
       const { via: ref } = named.source;
-      const via = ref.declared && account !== cluster.account ? { ...ref, account } : ref;
+      const via = ref.declared && account !== cluster.account ? { ...ref, account: ref.account ?? account } : ref;
       const request = { ...named, source: { ...named.source, via } };
       const key = principalKeyOfRef(via, cluster.account);
       if (key) this.#byPrincipal.set(key, [...this.naming(key), request]);

@@ -1,14 +1,16 @@
 /** Where requests come from. They all meet in `decide`. */
 
+import { podRoleRef } from "../config/pod-roles.ts";
 import type { Config } from "../config/types.ts";
 import type { Cluster, NodeType, Principal, PrincipalRef, WordKind } from "../model.ts";
 import { standingGrantsOn } from "../policy/on-cluster.ts";
+import { workloadsOn } from "../policy/workloads.ts";
 import { formatPrincipalRef } from "../principals.ts";
 import type { RequestedGrant, Source } from "./grant.ts";
 import { readClusterTags, readPrincipalTags, type TagValue } from "./tags/parse.ts";
 import { selects } from "./tags/selector.ts";
 
-/** One tag, one standing grant or one discovered node role, with all its words. */
+/** One tag, standing grant, workload or discovered node role, with all its words. */
 export interface Request extends Pick<RequestedGrant, "source" | "preapproved" | "options" | "trust"> {
   kind: WordKind;
   /** A tag's value as typed. */
@@ -33,7 +35,11 @@ export interface SourceState {
 
 interface RequestSource {
   /** Requests that name their principal. */
-  onCluster?(config: Config, cluster: Cluster & SourceState): (Request & { source: Required<Source> })[];
+  onCluster?(
+    config: Config,
+    cluster: Cluster & SourceState,
+    deployment: string,
+  ): (Request & { source: Required<Source> })[];
   /** Requests that a principal makes for itself. */
   onPrincipal?(principal: Principal, cluster: Cluster): Request[];
 }
@@ -70,6 +76,18 @@ const standingGrants: RequestSource = {
     })),
 };
 
+const workloads: RequestSource = {
+  onCluster: (config, cluster, deployment) =>
+    workloadsOn({ config, deployment }, cluster).workloads.map(({ key, word, targetRole, role }) => ({
+      source: { type: "workload", key, via: podRoleRef(role) },
+      kind: word.kind,
+      value: { words: [word] },
+      preapproved: true,
+      options: { targetRole },
+      trust: "manage",
+    })),
+};
+
 const discoveredNodes: RequestSource = {
   onCluster: (_config, { nodes }) =>
     nodes.map(({ principal, type, origin, managed }) => ({
@@ -80,7 +98,7 @@ const discoveredNodes: RequestSource = {
     })),
 };
 
-export const REQUEST_SOURCES = [principalTags, clusterTags, standingGrants, discoveredNodes];
+export const REQUEST_SOURCES = [principalTags, clusterTags, standingGrants, workloads, discoveredNodes];
 
 /** One for each word. A request that cannot be read has none. */
 export function requestedGrants({ kind, text, value, ...shared }: Request): RequestedGrant[] {

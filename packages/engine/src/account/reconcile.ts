@@ -1,4 +1,4 @@
-/** An account's jobs: a second read of each principal that an event told of, and declared IAM. */
+/** An account's jobs: a second read of each principal that an event told of, the roles of pods, and declared IAM. */
 
 import { parsePrincipalKey, principalKeyOf } from "@lanyard/core";
 import { isLive } from "@lanyard/core/plan";
@@ -12,6 +12,7 @@ import { knownClusters } from "../state/fleet.ts";
 import { DECLARED, type Job, SETTLE_TIME } from "../state/jobs.ts";
 import { indexedPrincipal, indexedPrincipals, indexPrincipal } from "../state/principal-index.ts";
 import { reconcileDeclared } from "./declared/reconcile.ts";
+import { isPodRolesJob, reconcilePodRoleJobs } from "./pod-roles/reconcile.ts";
 import { clusterJobsFor, reindex, tagsAndGroupsOf, trustJobsFor } from "./principal-changes.ts";
 
 const BATCH = 100;
@@ -20,7 +21,8 @@ export async function reconcileAccountJobs(pass: Pass, jobs: Job[]): Promise<Job
   const principals = jobs.filter(({ name }) => parsePrincipalKey(name)).slice(0, BATCH);
   const others = jobs.filter(({ name }) => !parsePrincipalKey(name));
   if (principals.length > 0) await rereadPrincipals(pass, principals);
-  if (others.length > 0 && (await hasDeclared(pass))) {
+  if (others.some(isPodRolesJob)) await reconcilePodRoleJobs(pass, others.filter(isPodRolesJob));
+  if (!others.every(isPodRolesJob) && (await hasDeclared(pass))) {
     await reconcileAndIndexDeclared(pass, await readAccount(pass.aws.iam(accountOfScope(pass.scope)), true));
   }
   return [...principals, ...others];

@@ -19,6 +19,7 @@ import { knownClusters, saveSweepTime, sweepTimes } from "../state/fleet.ts";
 import { readScopeRecords } from "../state/items.ts";
 import { SWEEP, TRUST } from "../state/jobs.ts";
 import { ACCOUNT_CHECKS, reportOrphanProviders } from "./checks.ts";
+import { sweepPodRoles } from "./pod-roles/reconcile.ts";
 import { hasDeclared, reconcileAndIndexDeclared } from "./reconcile.ts";
 
 /** What findings about failed reads are filed under. */
@@ -52,6 +53,7 @@ async function sweepIam(pass: Pass) {
   await inOrderUnlessDry(pass, [
     () => queueOutdatedRoles(pass, principals),
     () => pass.dry || inParallel(ACCOUNT_CHECKS, (check) => runCheck(pass, check, { ...runtime, principals })),
+    () => sweepPodRoles(pass, details),
     () => declared && reconcileAndIndexDeclared(pass, details),
   ]);
   return true;

@@ -19,6 +19,7 @@ import type { KindContext } from "./kinds/kind.ts";
 import type { SecretSpec } from "./kinds/secret.ts";
 import { reconcileOidc, requeueIrsa } from "./oidc.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
+import { queueOutdatedPodRoles } from "./pod-roles.ts";
 import { readSources } from "./sources.ts";
 
 /** When it changes, so may the answer to any request. */
@@ -50,6 +51,7 @@ export async function reconcileClusterWide(context: ClusterContext): Promise<Sco
   if (!stored?.fingerprint) pass.history.add({ type: "cluster", state: "ready" });
   else if (!sameData(modes(stored), modes(context.record))) pass.requeue.add({ name: SWEEP, lane: "sweep" });
   await updateRecord(context, { ready: true, fingerprint, holding });
+  await queueOutdatedPodRoles(context);
   return records;
 }
 

@@ -19,6 +19,7 @@ import { BINDINGS } from "./kinds/binding.ts";
 import { keepForNodes } from "./nodes.ts";
 import { openCluster } from "./open.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
+import { isUnusedPodRole, podRolesJobOf } from "./pod-roles.ts";
 import { decideOn } from "./sources.ts";
 import { reportUnreadable } from "./unreadable.ts";
 import { reconcileWorkloads } from "./workloads.ts";
@@ -75,6 +76,7 @@ export async function reconcilePrincipals(
   ]);
   await inParallel(grantees, (grantee) => recordAnswers(context, grantee));
 
+  if (grantees.some(isUnusedPodRole)) pass.requeue.add(podRolesJobOf(pass));
   for (const { principalKey, decision } of grantees) {
     pass.requeue.at(principalKey, decision.timeLimits.reopensAt);
     for (const { until } of decision.answers) pass.requeue.at(principalKey, until);

@@ -6,8 +6,10 @@ import type { Outcome } from "../converge/outcome.ts";
 import { createPass, type Pass } from "../converge/pass.ts";
 import { type ClusterRecord, forgetCluster } from "../state/fleet.ts";
 import { mergeRecords, readScopeRecords } from "../state/items.ts";
+import { SETTLE_TIME } from "../state/jobs.ts";
 import { LEFTOVERS, readLeftovers, removeLeftovers, saveLeftovers } from "../state/leftovers.ts";
 import { kindsOutsideCluster, listKinds } from "./kinds/list.ts";
+import { hasPodRoles, podRolesJobOf } from "./pod-roles.ts";
 
 /** Longer than IAM takes to show a resource that was made just before its cluster went. */
 const SECOND_LOOK = 5 * MINUTE;
@@ -46,8 +48,13 @@ export async function tearDown(parent: Pass, { createdAt }: ClusterRecord, { rem
     pass.history.add({ type: "cluster", state: "deleted" });
   }
   await commit(pass);
-  if (finished) await forgetCluster(runtime, pass.records, scope, (dueAt) => remade || dueAt <= pass.now);
-  return finished;
+  if (!finished) return false;
+  // The account removes its pods' roles once the record is gone. The first job makes up for a crash before the second.
+  const roles = (await hasPodRoles(pass)) ? [podRolesJobOf(pass)] : [];
+  await pass.requeue.addNow(...roles.map((job) => ({ ...job, at: runtime.now() + SETTLE_TIME })));
+  await forgetCluster(runtime, pass.records, scope, (dueAt) => remade || dueAt <= pass.now);
+  await pass.requeue.addNow(...roles);
+  return true;
 }
 
 /** Removes what IAM did not show when its cluster was torn down. */

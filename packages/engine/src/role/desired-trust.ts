@@ -1,7 +1,7 @@
 /** What a role's trust policy should be, from every cluster's requests and from its declaration. */
 
 import type { Principal } from "@lanyard/core";
-import { declaredRoles } from "@lanyard/core/config";
+import { declaredRoles, sectionOfPath } from "@lanyard/core/config";
 import {
   admits,
   DEFAULT_TRUST_LIMIT,
@@ -37,8 +37,10 @@ export const ownTrust = ({ deployment }: Runtime, { trust }: Principal) => ownPa
 /** Only for a role that this deployment made: one that merely has a declared name is someone else's. */
 function declaredTrust({ runtime }: Pass, role: Principal): PolicyDocument | undefined {
   const { config, account, region, deployment } = runtime;
-  const ours = role.account === account && parseMark(role.tags[MARK_KEY])?.deployment === deployment;
-  if (!ours || config.iam?.mode !== "enforce") return undefined;
+  if (parseMark(role.tags[MARK_KEY])?.deployment !== deployment) return undefined;
+  // A pod's role trusts its service account and nothing else.
+  if (sectionOfPath(role.path)) return policyOf([]);
+  if (role.account !== account || config.iam?.mode !== "enforce") return undefined;
   const declared = declaredRoles(config.iam, region).find(({ name }) => name.toLowerCase() === role.name.toLowerCase());
   return declared && (declared.trust ?? policyOf([]));
 }

@@ -11,6 +11,7 @@ import {
   sameData,
   type Verdict,
 } from "@lanyard/core";
+import { sectionOfPath } from "@lanyard/core/config";
 import { admitsMore, type PolicyDocument, samePolicy, statementsOf } from "@lanyard/core/documents";
 import { type Claim, claimsOfKind, isLive, withRepair } from "@lanyard/core/plan";
 import type { Lookup } from "@lanyard/core/policy";
@@ -169,7 +170,9 @@ async function writeTrust(
     drift,
     by: pass.history.actorFor(TRUST),
   } as const;
-  const enforced = Boolean(next.spec.base) || !(await isOnlyObserved(pass, principalKey, role, claim?.spec));
+  // A declared role follows the mode of the `iam` section, and a pod's role that of its cluster.
+  const isDeclared = Boolean(next.spec.base) && !sectionOfPath(role.path);
+  const enforced = isDeclared || !(await isOnlyObserved(pass, principalKey, role, claim?.spec));
   if (!enforced && samePolicy(before, document)) return;
   if (!enforced)
     pass.findings.raise(principalKey, role.arn, pending("ObserveMode", "Lanyard would update the trust policy."));

@@ -18,6 +18,7 @@ import {
   text,
 } from "../fields.ts";
 import { checkGrant, grantFields } from "../grants.ts";
+import { PODS_PATH } from "../pod-roles.ts";
 
 const byKey = <Item extends z.ZodType>(item: Item) => orElse(z.record(z.string(), orElse(item, {})), {});
 
@@ -86,6 +87,7 @@ export const declaredFields = section({
   mode: choice(["observe", "enforce"]).default("observe"),
   path: matching(/^\/([\w+=,.@/-]{1,510}\/)?$/, "a path with a slash at both ends")
     .refine((path) => !/^\/aws-(reserved|service-role)\//.test(path), "AWS keeps this path for its own roles.")
+    .refine((path) => !path.startsWith(PODS_PATH), "Lanyard keeps this path for the roles of pods.")
     .default("/lanyard/"),
   prefix: text.default(""),
   boundary: boundary.describe("Every role and user gets it, and the stack's permissions insist on it."),

@@ -28,11 +28,15 @@ import { declarableTags, NO_PERMISSIONS, permissionsIn, roleHolder, syncHolder, 
 import { declaredKind, unlessForbidden } from "./kind.ts";
 import { refuseIfRunning } from "./profiles.ts";
 
-export function roleKind(accountIam: AccountIam) {
+/** Once a role is ours its scope writes its trust, so a difference counts here only where nothing is written. */
+const asDeclared = ({ pass }: AccountIam) => ({
+  name: "role",
+  comparesTrust: pass.runtime.config.iam?.mode !== "enforce" || pass.adoption !== undefined,
+});
+
+export function roleKind(accountIam: AccountIam, { name, comparesTrust } = asDeclared(accountIam)) {
   const { account, iam, pass } = accountIam;
   const prefix = sidPrefix(pass.runtime.deployment);
-  // Once a role is ours its scope writes its trust, so a difference counts here only where nothing is written.
-  const comparesTrust = pass.runtime.config.iam?.mode !== "enforce" || pass.adoption !== undefined;
 
   async function createRole(spec: RoleSpec, mark: Mark) {
     const { document } = renderTrust({ base: spec.trust, needs: [], sidPrefix: prefix, limit: DEFAULT_TRUST_LIMIT });
@@ -51,7 +55,7 @@ export function roleKind(accountIam: AccountIam) {
   }
 
   return declaredKind<RoleSpec>(accountIam, {
-    name: "role",
+    name,
     noun: "role",
     keys: async () => [...accountIam.roles].flatMap(([key, { Tags }]) => (markIn(Tags) ? key : [])),
 
