@@ -82,6 +82,7 @@ export const REMEDIES = {
   ClusterFailed: "Delete the cluster and create it again.",
   UnmanagedAdmin: "Remove it, or declare it and run `lanyard adopt`.",
   PrincipalDeleted: "Remove the row or entry. A new principal of that name would inherit an aws-auth row.",
+  NoEffect: "Remove the row or entry, or correct it if the access is wanted.",
   OrphanProvider: "Delete the OIDC provider.",
   StillInUse: "Remove what still depends on it; it then goes.",
   Undeclared:

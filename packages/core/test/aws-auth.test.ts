@@ -7,7 +7,7 @@ import { listedRows, rowEffects } from "../src/documents/aws-auth/effect.ts";
 import { entryForRow } from "../src/documents/aws-auth/migrate.ts";
 import { readAwsAuth } from "../src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "./aws-auth-layouts.ts";
-import { ACCOUNT } from "./support.ts";
+import { ACCOUNT, aPrincipal } from "./support.ts";
 
 const role = (name) => `arn:aws:iam::${ACCOUNT}:role/${name}`;
 const row = (name, groups = ["g"], username = "u") => ({ arn: role(name), username, groups });
@@ -105,8 +105,8 @@ test("each row gives what it says, or has a reason why it gives nothing", () => 
   ];
   const list = (field, rows) => JSON.stringify(rows.map(([arn]) => ({ [field]: arn })));
   const rows = listedRows(readAwsAuth({ mapRoles: list("rolearn", roles), mapUsers: list("userarn", users) }));
-  const arnInIam = (arn) => (arn.endsWith("/d") ? user("people/d") : undefined);
-  const effects = rowEffects(rows, { partition: "aws", entries: [role("team/Entered")], arnInIam });
+  const lookUp = (arn) => (arn.endsWith("/d") ? aPrincipal("user/people/d") : undefined);
+  const effects = rowEffects(rows, { partition: "aws", entries: [role("team/Entered")], lookUp });
   expect(effects.map(({ noEffect }) => noEffect)).toEqual(
     [...roles, ...users].map(([, why]) => why && expect.stringContaining(why)),
   );

@@ -21,7 +21,7 @@ export { openActiveCluster, openCluster } from "./cluster/open.ts";
 export { removeOwnEntry } from "./cluster/own-access.ts";
 export { reconcilePrincipals } from "./cluster/reconcile.ts";
 export { recoverCluster } from "./cluster/recover.ts";
-export { decideOn } from "./cluster/sources.ts";
+export { decideOn, requestsOn } from "./cluster/sources.ts";
 export { sweepCluster } from "./cluster/sweep.ts";
 export { applyChange, applyChanges } from "./converge/apply.ts";
 export { readCallerArn, runCommandPass } from "./converge/command.ts";

@@ -1,14 +1,15 @@
 /** Everyone who has access to a cluster, whoever gave it. */
 
 import { principalKeyOfArn, type Word } from "@lanyard/core";
-import { describeUnreadable, isUnreadable, type Row, readableRows } from "@lanyard/core/documents";
+import { describeUnreadable, isUnreadable, type ListedRow, listedRows, rowEffects } from "@lanyard/core/documents";
 import {
   type AssociationSpec,
+  DEAD_ENTRY,
   type EntrySpec,
   entryWords,
+  isDeadEntry,
   isLive,
   type Mark,
-  rowKey,
   rowWords,
 } from "@lanyard/core/plan";
 import { formatWord, type Status } from "@lanyard/core/requests";
@@ -27,14 +28,15 @@ import {
   verdictOf,
   withBulkReads,
 } from "@lanyard/engine";
+import { type LookUpArn, lookUpArns } from "./principals.ts";
 
 type Found<Spec> = { key: string; spec: Spec; mark?: Mark };
 
 /** All that is there. `gaps` says what could not be read. */
 export interface Inventory {
-  entries: Found<EntrySpec>[];
-  /** Only those that count: the last for each ARN, and none where the cluster ignores aws-auth. */
-  rows: Row[];
+  entries: (Found<EntrySpec> & { createdAt?: number })[];
+  /** None where the cluster ignores aws-auth. `rowEffects` tells which of them count. */
+  rows: ListedRow[];
   accounts: string[];
   associations: Found<AssociationSpec>[];
   serviceAccounts: { key: string; role: string }[];
@@ -72,16 +74,17 @@ export async function readInventory(view: ClusterContext, filter?: PrincipalFilt
   const [document] = context.cluster.hasAwsAuth
     ? await reading("aws-auth", async () => [await context.api.awsAuth()])
     : [];
-  if (document) unread.push(...Object.values(document.auth).filter(isUnreadable).map(describeUnreadable));
+  for (const fault of Object.values(document?.auth ?? {}).filter(isUnreadable)) {
+    (fault.trailing ? limits : unread).push(describeUnreadable(fault));
+  }
   if (!context.cluster.hasEntries) limits.push("The cluster's creator is also an admin, which no API shows.");
   const workloads = <T>(what: string, read: () => Promise<T[]>) =>
     filter?.workloads === false ? [] : reading(what, read);
   const accounts = document?.auth.mapAccounts ?? [];
+  const entries = await reading("Access entries", () => all(context.kinds.entry, (arn) => passesFilter(filter, arn)));
   return {
-    entries: await reading("Access entries", () => all(context.kinds.entry, (arn) => passesFilter(filter, arn))),
-    rows: document
-      ? readableRows(document.auth).filter((row) => row.arn && document.rowsFor(row.arn).at(-1) === row)
-      : [],
+    entries: entries.map((entry) => ({ ...entry, createdAt: context.kinds.entry.createdAt(entry.key) })),
+    rows: document ? listedRows(document.auth) : [],
     accounts: isUnreadable(accounts) ? [] : accounts,
     associations: await workloads("Associations", () => all(context.kinds.association)),
     serviceAccounts: await workloads("Service accounts", async () =>
@@ -151,13 +154,31 @@ async function readAttribution({ runtime, scope }: Pass, filter?: PrincipalFilte
   };
 }
 
+/** Only IAM can show that an entry is dead, or that a user's row lacks its path. */
+async function lookUpHolders({ runtime }: Pass, { entries, rows, gaps }: Inventory, filter?: PrincipalFilter) {
+  const users = rows.map(({ row }) => row.arn).filter((arn) => /:user\//i.test(arn) && passesFilter(filter, arn));
+  try {
+    return { lookUp: await lookUpArns(runtime, [...entries.map(({ key }) => key), ...users]), notes: gaps };
+  } catch (error) {
+    const lookUp: LookUpArn = () => "unenrolled";
+    return {
+      lookUp,
+      notes: [...gaps, `IAM could not be read, so some of this may have no effect: ${verdictOf(error).message}`],
+    };
+  }
+}
+
+const withoutEffect = (why?: string) =>
+  why && { note: `No effect: ${why.replace(/^./, (first) => first.toLowerCase())}`, moot: true };
+
 /** From what is really there. */
 export async function listAccess(context: ClusterContext, filter?: PrincipalFilter): Promise<AccessList> {
   const [inventory, attribute] = await Promise.all([
     readInventory(context, filter),
     readAttribution(context.pass, filter),
   ]);
-  const { entries, rows, accounts, associations, serviceAccounts, gaps, unread } = inventory;
+  const { entries, rows, accounts, associations, serviceAccounts, unread } = inventory;
+  const { lookUp, notes } = await lookUpHolders(context.pass, inventory, filter);
   const signIns = (words: Word[], policies: string[] = []) => {
     const named = [
       ...words.map((word) => ({ kind: word.kind, word: formatWord(word) })),
@@ -166,28 +187,31 @@ export async function listAccess(context: ClusterContext, filter?: PrincipalFilt
     return named.length > 0 ? named : [{ kind: "access", word: "sign-in" }];
   };
 
-  const withEntry = new Set(entries.map(({ key }) => rowKey(key)));
-  const whyMoot = ({ arn }: Row) => {
-    if (withEntry.has(arn.toLowerCase())) return "No effect: an access entry overrides it.";
-    return rowKey(arn) === arn.toLowerCase() ? undefined : "No effect: a role's ARN with a path never matches.";
-  };
+  const { partition } = context.pass.runtime;
+  const effects = rowEffects(rows, { partition, entries: entries.map(({ key }) => key), lookUp });
   const access = [
-    ...entries.flatMap(({ key: principal, spec, mark }) => {
+    ...entries.flatMap(({ key: principal, spec, mark, createdAt }) => {
+      const holder = lookUp(principal);
+      const isDead = typeof holder === "object" && isDeadEntry({ createdAt, mark }, holder);
+      const effect = withoutEffect(
+        holder === "missing" ? "IAM no longer has this principal." : isDead ? DEAD_ENTRY : undefined,
+      );
       const { words, others } = entryWords(spec);
       const isOwnEntry = mark?.claim === markFor(context.pass, context.kinds.ownEntry.name, principal).claim;
       return signIns(words, others).flatMap((word): Access[] =>
         isOwnEntry
-          ? [{ principal, ...word, via: "entry", owner: "lanyard", source: OWN_ACCESS }]
-          : attribute({ principal, ...word, via: "entry" }, principal),
+          ? [{ principal, ...word, via: "entry", owner: "lanyard", source: OWN_ACCESS, ...effect }]
+          : attribute({ principal, ...word, via: "entry", ...effect }, principal),
       );
     }),
-    ...rows.flatMap((row) => {
-      const note = whyMoot(row);
-      const how = { via: "aws-auth", note, ...(note && { moot: true }) } as const;
-      return signIns(rowWords(row)).flatMap((word) =>
-        attribute({ principal: row.arn, ...word, ...how }, row.arn.toLowerCase()),
-      );
-    }),
+    ...effects
+      .filter(({ row }) => row.arn)
+      .flatMap(({ row, noEffect }) => {
+        const how = { via: "aws-auth", ...withoutEffect(noEffect) } as const;
+        return signIns(rowWords(row)).flatMap((word) =>
+          attribute({ principal: row.arn, ...word, ...how }, row.arn.toLowerCase()),
+        );
+      }),
     ...accounts.map(
       (id): Access => ({
         principal: `arn:${context.pass.runtime.partition}:iam::${id}:root`,
@@ -207,7 +231,7 @@ export async function listAccess(context: ClusterContext, filter?: PrincipalFilt
     access: access
       .filter(({ principal }) => passesFilter(filter, principal))
       .sort((a, b) => a.principal.localeCompare(b.principal)),
-    notes: gaps,
+    notes,
     unread,
   };
 }

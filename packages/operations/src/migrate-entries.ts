@@ -1,15 +1,17 @@
 /** Moves others' aws-auth rows to access entries, which stay theirs. */
 
-import { parsePrincipalArn, parsePrincipalKey, pending, principalKeyOfArn, UserError } from "@lanyard/core";
+import { parsePrincipalArn, parsePrincipalKey, pending, principalKeyOfArn, shell, UserError } from "@lanyard/core";
 import {
   describeUnreadable,
   entryForRow,
   isUnreadable,
+  type ListedRow,
+  listedRows,
   type Row,
-  readableRows,
+  rowEffects,
   sameRow,
 } from "@lanyard/core/documents";
-import { authKeyOf, type EntrySpec, entryComparison, isLevelGroup, rowKey } from "@lanyard/core/plan";
+import { authKeyOf, type EntrySpec, entryComparison, isLevelGroup, rowWords } from "@lanyard/core/plan";
 import {
   type AwsAuthDocument,
   applyChange,
@@ -52,30 +54,31 @@ const covers = (found: EntrySpec, wanted: EntrySpec) =>
 
 /** What the ConfigMap alone says against moving a row. */
 function objection(document: AwsAuthDocument, row: Row): string | undefined {
-  if (!document.rowsFor(row.arn).every((one) => document.holdsUnderOwnKey(one))) {
-    return `A row for it is not under ${authKeyOf(row.arn)}, where it belongs.`;
-  }
+  const own = document.auth[authKeyOf(row.arn)];
+  if (isUnreadable(own)) return `${own.key} does not parse, and may hold a row for it.`;
   if (document.isMarked(row.arn)) {
-    return "It is Lanyard's, and moves by itself under `backend: auto` unless it has a system: group.";
+    const moves = "It is Lanyard's, and moves by itself under `backend: auto` unless it has a system: group.";
+    const isAdmin = rowWords(row).some((word) => "level" in word && word.level === "admin");
+    return isAdmin ? `${moves} As an entry, admin cannot create Roles or RoleBindings.` : moves;
   }
   const level = row.groups.find(isLevelGroup);
-  if (level) return `Lanyard keeps the binding of its group ${level} only while a row has that group.`;
-  return rowKey(row.arn) === row.arn.toLowerCase()
-    ? undefined
-    : "Its ARN has a path, so it gives nothing today. An entry would.";
+  return level && `Lanyard keeps the binding of its group ${level} only while a row has that group.`;
 }
 
-async function planMove(context: ClusterContext, document: AwsAuthDocument, row: Row): Promise<Move> {
+async function planMove(context: ClusterContext, document: AwsAuthDocument, listed: ListedRow): Promise<Move> {
+  const { row } = listed;
+  const { runtime } = context.pass;
   const left = (why: string): Move => ({ row, state: "left", why });
-  const principalKey = /:iam::/i.test(row.arn) && principalKeyOfArn(row.arn.toLowerCase());
+  const principalKey = principalKeyOfArn(row.arn.toLowerCase());
+  const found = principalKey ? await readPrincipal(runtime, principalKey) : "unenrolled";
+  const [effect] = rowEffects([listed], { partition: runtime.partition, lookUp: () => found });
+  if (effect?.noEffect) return left(`${effect.noEffect} It gives nothing today, and an entry would.`);
   if (!principalKey) return left("It does not name a role or a user.");
   const against = objection(document, row);
   if (against) return left(against);
 
-  const found = await readPrincipal(context.pass.runtime, principalKey);
   if (found === "missing") return left("IAM no longer has this principal.");
   const principal = found === "unenrolled" ? row.arn : found.arn;
-  if (rowKey(principal) !== rowKey(row.arn)) return left(`It does not match ${principal}, so it gives nothing today.`);
   if (principal.includes(":role/aws-service-role/")) return left("EKS takes no entry for a service-linked role.");
 
   const entry = entryForRow(row, principal);
@@ -85,8 +88,8 @@ async function planMove(context: ClusterContext, document: AwsAuthDocument, row:
   }
   const existing = await context.kinds.entry.read(principal);
   if (existing.state === "present" && existing.mark?.claim !== UNFINISHED) {
-    if (existing.mark) return left("Lanyard's own access entry overrides it, and isRevoked when its grant does.");
-    if (found !== "unenrolled" && context.kinds.entry.isDead(found)) {
+    if (existing.mark) return left("Lanyard's own access entry overrides it, and goes when its grant does.");
+    if (found !== "unenrolled" && context.kinds.entry.isOthersAndDead(found)) {
       return left("It has an access entry that died with an earlier principal of its name. Delete that first.");
     }
     if (!covers(existing.spec, entry)) return left("A different access entry already overrides it.");
@@ -142,13 +145,11 @@ async function removeRows(context: ClusterContext, moves: Planned[], tries = TRI
     return now && sameRow(now, row);
   });
   // The history gets the ConfigMap as it was, in place of each row.
-  const changes = unchanged.flatMap((move) =>
-    document.rowsFor(move.row.arn).map((from) => {
-      const key = from.arn.toLowerCase();
-      const change = { action: "delete", kind: "row", key, before: from, drift: false } as const;
-      return { key, from, move, job: key, change, enforced: true, unrecorded: true };
-    }),
-  );
+  const changes = unchanged.map((move) => {
+    const key = move.row.arn.toLowerCase();
+    const change = { action: "delete", kind: "row", key, before: move.row, drift: false } as const;
+    return { key, alsoRemove: document.rowsFor(key), move, job: key, change, enforced: true, unrecorded: true };
+  });
   const failures = await applyChanges(context.pass, changes, (allowed) => changeRows(context, allowed));
   if (failures.includes("conflict") && tries > 1) return removeRows(context, moves, tries - 1);
 
@@ -227,13 +228,16 @@ async function moveRows(context: ClusterContext, wait: Wait): Promise<{ moves: M
   const { name } = context.cluster;
   if (!context.cluster.hasAwsAuth)
     throw new UserError(`${name} ignores aws-auth, so its rows give nothing that could be moved.`);
-  const upgrade = `${name} has no access entries yet. Set upgradeAuthMode: true, or run: aws eks update-cluster-config --name ${name} --access-config authenticationMode=API_AND_CONFIG_MAP`;
+  const upgrade = `${name} has no access entries yet. Set upgradeAuthMode: true, or run: ${shell`aws eks update-cluster-config --region ${context.cluster.region} --name ${name} --access-config authenticationMode=API_AND_CONFIG_MAP`}`;
   if (!context.cluster.hasEntries && !context.pass.dry) throw new UserError(upgrade);
 
   const document = await readDespiteEarlierRun(context, wait);
-  const winners = readableRows(document.auth).filter((row) => row.arn && document.rowsFor(row.arn).at(-1) === row);
-  const moves = await inParallel(winners, (row) =>
-    planMove(context, document, row).catch((error): Move => ({ row, state: "failed", why: verdictOf(error).message })),
+  // A row that another overrides goes with that one.
+  const rows = rowEffects(listedRows(document.auth)).filter(({ row, overridden }) => row.arn && !overridden);
+  const moves = await inParallel(rows, (listed) =>
+    planMove(context, document, listed).catch(
+      (error): Move => ({ row: listed.row, state: "failed", why: verdictOf(error).message }),
+    ),
   );
   const planned = moves.filter((move): move is Planned => move.state === "planned");
   if (!context.pass.dry) await applyMoves(context, planned, wait);

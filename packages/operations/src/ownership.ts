@@ -2,15 +2,17 @@
 
 import {
   formatTime,
+  isFailure,
   type PrincipalRef,
   parseClusterArn,
   parsePrincipalKey,
+  principalKeyOf,
   principalKeyOfArn,
   type Reason,
   suggest,
   UserError,
 } from "@lanyard/core";
-import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
+import { type Claim, claimsOfKind, isLive, sortedSet } from "@lanyard/core/plan";
 import { firstEnd, formatWord, grantId } from "@lanyard/core/requests";
 import {
   type AdoptedResource,
@@ -37,11 +39,14 @@ import {
   reconcileDeclared,
   reconcilePrincipals,
   releaseResources,
+  requestsOn,
   runCommandPass,
+  type ScopeRecords,
   SWEEP,
   withPass,
 } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
+import { listPrincipals } from "./principals.ts";
 import { evaluateRequests } from "./requests.ts";
 import { resolveCluster, resolvePrincipals } from "./resolve.ts";
 import { refuseOtherConfig } from "./sync.ts";
@@ -56,6 +61,18 @@ const IN_THE_WAY: Partial<Record<Reason, [kind: string, next: string]>> = {
   WouldShadowRow: ["row", "Run `lanyard migrate access-entries` first."],
   ShadowedByEntry: ["entry", "Set `backend: auto` first."],
 };
+
+/** What adopting is meant to end, and what keeps Lanyard from seeing whether there is anything to adopt. */
+const isLeftUndone = (reason: Reason) =>
+  ["NotOwned", "MarkMissing", "Unclaimed", "AwsAuthUnreadable"].includes(reason) || isFailure(reason);
+
+/** The index knows only what a pass has seen, and a tag may be newer than that. */
+async function principalKeysAsking(context: ClusterContext, records: ScopeRecords): Promise<string[]> {
+  const { runtime } = context.pass;
+  const requests = requestsOn(runtime, context.record);
+  const asking = (await listPrincipals(runtime)).filter((principal) => requests.for(principal).length > 0);
+  return sortedSet([...(await principalKeysOn(context, records)), ...asking.map(principalKeyOf)]);
+}
 
 /** Runs `work` on a pass that adopts, and tells what came of it. */
 async function runAdoption(
@@ -81,7 +98,7 @@ async function adoptAccess(base: Runtime, scope: string, principalKeys: string[]
     if ("wait" in context || !context.cluster.enforce)
       throw new UserError("Lanyard adopts only on an active cluster with mode: enforce.");
     const records = await reconcileClusterWide(context);
-    const chosen = principalKeys.length > 0 ? principalKeys : await principalKeysOn(context, records);
+    const chosen = principalKeys.length > 0 ? principalKeys : await principalKeysAsking(context, records);
     return runAdoption(pass, { force, includes: () => true }, async (adopting) => {
       for (const chunk of chunksOf(chosen, 250)) await reconcilePrincipals(withPass(context, adopting), chunk);
     });
@@ -92,12 +109,13 @@ async function adoptAccess(base: Runtime, scope: string, principalKeys: string[]
     const why = answers[0]?.message ?? "No tag or standing grant asks for anything here. Ask first, then adopt.";
     result.refused.push({ kind: "access", key: answers[0]?.principal ?? `arn:${runtime.partition}:iam::${key}`, why });
   }
-  for (const { reason, principal: key, message } of statuses) {
-    const [kind, next] = IN_THE_WAY[reason] ?? [];
-    const isListed = [...result.done, ...result.refused].some(
-      (one) => principalKeyOfArn(one.key) === principalKeyOfArn(key),
+  for (const { reason, principal: key, kind: asked, word, message } of statuses) {
+    const [kind, next] = IN_THE_WAY[reason] ?? (isLeftUndone(reason) ? ["access"] : []);
+    const isWorkload = asked === "pod" || asked === "irsa";
+    const isListed = [...result.done, ...result.refused].some((one) =>
+      isWorkload && one.kind !== "access" ? one.key === word : principalKeyOfArn(one.key) === principalKeyOfArn(key),
     );
-    if (kind && !isListed) result.refused.push({ kind, key, why: `${message} ${next}` });
+    if (kind && !isListed) result.refused.push({ kind, key, why: next ? `${message} ${next}` : message });
   }
   return result;
 }

@@ -98,7 +98,7 @@ test("what cannot move stays, with the reason", async () => {
   const result = await world.json(`${MIGRATE} --apply`);
   const says = (text) => expect.stringContaining(text);
   expect(outcome(result)).toEqual({
-    pathed: says("has a path"),
+    pathed: says("with a path"),
     deleted: says("IAM no longer has"),
     monitor: says("system:monitoring"),
     bare: says("username"),
@@ -173,4 +173,12 @@ test("a run that died halfway through its caller's own entry is finished by the 
   revive();
   expect((await world.cli(`${MIGRATE} --apply`, asOperator)).code).toBe(0);
   expect([world.levelOf("prod", "operator"), mapped(world)]).toEqual(["cluster-admin", []]);
+});
+
+test("the plan warns that admin will be less as an entry", async () => {
+  const world = await aWorld(everyCluster({ backend: "aws-auth" }));
+  await world.createCluster("prod", { mode: "API_AND_CONFIG_MAP", namespaces: ["web"] });
+  await world.createRole("lead", { "lanyard/access/prod": "admin:web" });
+  await world.settle();
+  expect(outcome(await world.json(MIGRATE)).lead).toContain("admin cannot create Roles or RoleBindings");
 });

@@ -172,22 +172,28 @@ test.each([
 ])("the operator's role is adopted %s, and its pod never loses it", async (_, flag, force) => {
   const world = await anAccount("API");
   const { provider, trusting } = await withProvider(world);
-  const ec2 = { Effect: "Allow", Principal: { Service: "ec2.amazonaws.com" }, Action: "sts:AssumeRole" };
   const { Role } = await world.iam.createRole({
     RoleName: "reporter",
     Description: "Writes the nightly reports",
     MaxSessionDuration: 7200,
-    AssumeRolePolicyDocument: JSON.stringify(policyOf(ec2, trusting("reporter"))),
+    AssumeRolePolicyDocument: JSON.stringify(policyOf(trusting("reporter"))),
   });
   const Condition = { StringEquals: { "aws:ResourceAccount": "012345678901" } };
   const reads = { Sid: "Read", Effect: "Allow", Action: "s3:GetObject", Resource: "arn:aws:s3:::reports/*", Condition };
   const { Policy } = await world.iam.createPolicy({
     PolicyName: "ReportsRead",
+    Description: "Reads the reports",
     PolicyDocument: JSON.stringify(policyOf(reads)),
   });
   await world.iam.attachRolePolicy({ RoleName: "reporter", PolicyArn: Policy.Arn });
   annotate(world, "reporter", Role.Arn);
-  world.write("operator.yaml", sample("operator").split("---\n").slice(0, 4).join("---\n"));
+  world.write(
+    "operator.yaml",
+    sample("operator")
+      .split("---\n")
+      .filter((manifest) => /name: report/.test(manifest))
+      .join("---\n"),
+  );
   await importAs(world, `import operator.yaml --cluster prod${flag(provider)}`);
 
   const commands = ["sync", "adopt prod", `adopt --iam${force}`, "sync", "sync", "plan"];

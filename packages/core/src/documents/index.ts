@@ -1,8 +1,9 @@
 export { editRows, type RowEdit, UnsafeEdit } from "./aws-auth/edit.ts";
-export { listedRows, type RowEffect, rowEffects } from "./aws-auth/effect.ts";
+export { type ListedRow, listedRows, type RowContext, type RowEffect, rowEffects } from "./aws-auth/effect.ts";
 export { entryForRow } from "./aws-auth/migrate.ts";
 export {
   AUTH_KEYS,
+  type AuthKey,
   type AwsAuth,
   describeUnreadable,
   isUnreadable,

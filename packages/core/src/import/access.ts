@@ -143,18 +143,20 @@ const asIamSpells = (arn: string) => arn.replace(/^[^/]*/, (head) => head.toLowe
 
 /** Gives where the rows that became grants are. */
 function grantRows(draft: Draft, cluster: DraftCluster, partition: string | undefined, asEntries: boolean) {
-  const { authenticationMode, arnInIam } = cluster;
+  const { authenticationMode, lookUp } = cluster;
   // Of a row in aws-auth and one that a tool was asked to put there, the first is what the principal has.
   const rows = cluster.rows.toSorted((a, b) => Number(a.inAwsAuth ?? false) - Number(b.inAwsAuth ?? false));
   const entries = cluster.entries.map(({ arn }) => arn);
-  const granted = rowEffects(rows, { partition, authenticationMode, entries, arnInIam }).filter((listed) => {
+  const granted = rowEffects(rows, { partition, authenticationMode, entries, lookUp }).filter((listed) => {
     const why = listed.noEffect ? `${listed.noEffect} It gives nothing.` : listed.objection;
     if (why) draft.leaveOut(listed, listed.row.arn || "a row", why);
     const row = { ...listed.row, arn: asIamSpells(listed.row.arn) };
     return !why && grantFor(draft, cluster, listed, row.arn, () => readRow(row, asEntries));
   });
 
-  const unchecked = granted.filter(({ row }) => /:user\/[^/]+$/i.test(row.arn) && !arnInIam?.(row.arn));
+  const unchecked = granted.filter(
+    ({ row }) => /:user\/[^/]+$/i.test(row.arn) && typeof lookUp?.(row.arn) !== "object",
+  );
   if (unchecked[0]) {
     const users = unchecked.map(({ row }) => shortPrincipal(row.arn)).join(", ");
     const problem = `If ${users} has a path in IAM, its row gives nothing today, and its grant would.`;

@@ -2,7 +2,7 @@
 
 import { CLUSTER_NAME, REGION } from "../arn.ts";
 import type { ClusterSettings } from "../config/types.ts";
-import type { ListedRow } from "../documents/aws-auth/effect.ts";
+import type { ListedRow, RowContext } from "../documents/aws-auth/effect.ts";
 import type { EntrySpec } from "../plan/desired/entry.ts";
 import { Mistyped } from "../typed.ts";
 import type { Field } from "./field.ts";
@@ -38,8 +38,7 @@ export interface DraftCluster {
   /** One without `spec` was left out. It overrides its principal's rows all the same. */
   entries: { where: string; arn: string; spec?: EntrySpec }[];
   authenticationMode?: string;
-  /** IAM was asked: the ARN that it has for the principal of this one's name. */
-  arnInIam?: (arn: string) => string | undefined;
+  lookUp?: RowContext["lookUp"];
 }
 
 export const IAM_SECTIONS = ["trustPolicies", "policies", "roles", "users", "groups", "nodePools"] as const;

@@ -1,10 +1,11 @@
 /** What a cluster holds now. */
 
-import type { Row } from "../documents/aws-auth/read.ts";
+import type { ListedRow } from "../documents/aws-auth/effect.ts";
 import type { Cluster, WorkloadWord } from "../model.ts";
+import { DEAD_ENTRY } from "../plan/dead-entry.ts";
 import type { EntrySpec } from "../plan/desired/entry.ts";
-import { authKeyOf } from "../plan/desired/row.ts";
 import type { AssociationSpec } from "../plan/desired/workload.ts";
+import type { Lookup } from "../policy/decide.ts";
 import { orProblem } from "../typed.ts";
 import { principalOf, spelt } from "./access.ts";
 import { LANYARDS_OWN, WHOLE_ACCOUNT } from "./aws-auth.ts";
@@ -18,13 +19,13 @@ export interface LiveCluster {
   cluster: Cluster;
   /** The account that Lanyard runs in. */
   home: string;
-  entries: Found<EntrySpec>[];
-  rows: Found<Row>[];
+  entries: (Found<EntrySpec> & { dead: boolean })[];
+  rows: (ListedRow & { marked: boolean })[];
   accounts: string[];
   associations: Found<AssociationSpec>[];
   serviceAccounts: Found<{ role: string }>[];
-  /** The ARNs above of which IAM says that they do not exist. */
-  deleted: Set<string>;
+  /** What IAM says of the ARNs above. */
+  lookUp(arn: string): Lookup;
   /** What could not be read. */
   gaps: string[];
 }
@@ -37,9 +38,15 @@ export function importLive(live: LiveCluster): Imported {
   for (const gap of live.gaps) draft.note(at, gap);
   for (const id of live.accounts) draft.leaveOut(at, `account ${id}`, WHOLE_ACCOUNT);
 
+  cluster.lookUp = live.lookUp;
+
+  function objectionTo(marked: boolean, arn: string): string | undefined {
+    if (marked) return LANYARDS_OWN;
+    const isGone = live.lookUp(arn) === "missing";
+    return isGone ? `IAM has no ${arn}, and a new one of that name would inherit the grant.` : undefined;
+  }
   function carries({ key, marked }: Found<unknown>, arn: string, objection?: string): boolean {
-    const gone = live.deleted.has(arn) && `IAM has no ${arn}, and a new one of that name would inherit the grant.`;
-    const why = (marked && LANYARDS_OWN) || gone || objection;
+    const why = objectionTo(marked, arn) ?? objection;
     if (why) draft.leaveOut(at, key, why);
     return !why;
   }
@@ -55,10 +62,14 @@ export function importLive(live: LiveCluster): Imported {
     const { key: arn, spec } = entry;
     // EKS itself gives a node's entry its username and groups.
     const asked = spec.type === "STANDARD" ? spec : { ...spec, groups: [] };
-    cluster.entries.push({ ...at, arn, spec: carries(entry, arn) ? asked : undefined });
+    cluster.entries.push({
+      ...at,
+      arn,
+      spec: carries(entry, arn, entry.dead ? DEAD_ENTRY : undefined) ? asked : undefined,
+    });
   }
-  for (const found of live.rows.filter((one) => carries(one, one.key))) {
-    cluster.rows.push({ ...at, key: authKeyOf(found.key), row: found.spec });
+  for (const { key, row, marked } of live.rows) {
+    cluster.rows.push({ ...at, key, row, objection: objectionTo(marked, row.arn) });
   }
   for (const found of live.associations) {
     const { role, targetRole, policy, sessionTags, owner } = found.spec;

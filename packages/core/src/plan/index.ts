@@ -1,3 +1,4 @@
+export { DEAD_ENTRY, isDeadEntry } from "./dead-entry.ts";
 export {
   type EntrySpec,
   entryComparison,

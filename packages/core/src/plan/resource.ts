@@ -10,6 +10,7 @@ export interface Desired<Spec> {
   job: string;
   spec: Spec;
   principal?: { arn: string; id?: string };
+  principalCreatedAt?: number;
   /** The words that it serves. */
   grants?: Grant[];
   /** Why it cannot be made yet. It is claimed all the same, which reserves the key. */

@@ -30,8 +30,16 @@ export class Grantee {
   }
 
   desire<Spec>(key: string, spec: Spec, grants: Grant[], waiting?: Verdict): Desired<Spec> {
-    const { arn, id } = this.principal;
-    return { key, spec, grants, waiting, job: this.principalKey, principal: { arn, id } };
+    const { arn, id, createdAt } = this.principal;
+    return {
+      key,
+      spec,
+      grants,
+      waiting,
+      job: this.principalKey,
+      principal: { arn, id },
+      principalCreatedAt: createdAt,
+    };
   }
 
   /** Whether this very principal, and not an earlier one of its name, has a claim on a key. */

@@ -1,7 +1,7 @@
 /** A principal has only one identity in a cluster, so a new mapping can hide another, or be hidden by it. */
 
 import { conflict, pending, type Verdict, withoutPath } from "@lanyard/core";
-import type { Row } from "@lanyard/core/documents";
+import { type Row, sameRow } from "@lanyard/core/documents";
 import {
   claimsOfKind,
   entryComparison,
@@ -22,7 +22,7 @@ import type { Grantee } from "./grantee.ts";
 import { boundUsers } from "./kinds/binding.ts";
 import type { EntryKind } from "./kinds/entry.ts";
 import type { KindContext } from "./kinds/kind.ts";
-import { foreignRows } from "./kinds/row.ts";
+import { foreignRows, rowsToReplace } from "./kinds/row.ts";
 
 /** `served`: someone else's mapping already does the job, as EKS's own do for managed nodes. */
 export type Obstacle = Verdict | "served" | undefined;
@@ -85,6 +85,13 @@ export async function obstacleToEntry(context: ClusterContext, grantee: Grantee,
   return conflict("WouldShadowRow", `aws-auth has someone else's row for ${last.arn}, which an entry would override.`);
 }
 
+function describeOthersRows(arn: string, rows: Row[]): string {
+  const found = `aws-auth has someone else's row for ${arn}`;
+  if (rows.every((row) => sameRow(row, rows[0] ?? row))) return `${found}.`;
+  const listed = rows.map(({ username, groups }) => `${username || "no username"} in [${groups.join(", ")}]`);
+  return `${found}, and of its rows only the last counts: ${listed.join("; ")}. Adopting it takes --force, which removes the others.`;
+}
+
 /** Throws when it cannot be known. */
 export async function obstacleToRow(context: ClusterContext, grantee: Grantee, grants: Grant[]): Promise<Obstacle> {
   const { arn, id, type, path, account } = grantee.principal;
@@ -100,12 +107,13 @@ export async function obstacleToRow(context: ClusterContext, grantee: Grantee, g
   // One row, where ours would go, is left to the diff, so that it can be used or adopted.
   if (all.length === 1 && document.holdsUnderOwnKey(last)) return undefined;
   if (rowComparison.usable?.(last, rowFor(arn, grants))) return "served";
-  return conflict("NotOwned", `aws-auth has someone else's row for ${last.arn}, and only the last row counts.`);
+  if (rowsToReplace(context.pass, document, rowKey(arn)).length > 0) return undefined;
+  return conflict("NotOwned", describeOthersRows(last.arn, all));
 }
 
 /** Someone else's entry can look as if it did the job, when it died with an earlier role of the same name. */
 export function blockIfEntryIsDead(entries: EntryKind, grantee: Grantee): void {
-  if (!entries.isDead(grantee.principal)) return;
-  const message = `Someone else's access entry is older than ${grantee.principal.arn}, so it no longer works. Delete it.`;
+  if (!entries.isOthersAndDead(grantee.principal)) return;
+  const message = `Someone else's access entry is older than ${grantee.principal.arn}, so it no longer works.`;
   grantee.block(grantee.grants.filter(signsIn), conflict("NotOwned", message));
 }

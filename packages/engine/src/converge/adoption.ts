@@ -5,6 +5,22 @@ import { intendedClaim } from "./claims.ts";
 import type { Kind } from "./kind.ts";
 import { markFor, type Pass } from "./pass.ts";
 
+function whatWouldBeLost<Spec>(
+  kind: Kind<Spec>,
+  found: Spec,
+  { spec, grants = [] }: Desired<Spec>,
+  { force, ours }: { force: boolean; ours: boolean },
+): string | undefined {
+  const immovable = kind.immovable?.(found, spec);
+  if (immovable || force) return immovable;
+  if (exceeds(kind, found, spec))
+    return "It has something that is not asked for. Ask for that too, or drop it with --force.";
+  const end = ours ? undefined : firstEnd(grants);
+  return end === undefined
+    ? undefined
+    : `It has no end, and what asks for it ends at ${formatTime(end)}. Ask with no end, or let it end with --force.`;
+}
+
 /** Makes others' resources look like ours with an outdated mark, so that the diff updates them in place. */
 export function adoptExisting<Spec>(
   pass: Pass,
@@ -22,23 +38,18 @@ export function adoptExisting<Spec>(
     const ours = found.mark?.deployment === mark.deployment;
     if (ours && found.mark?.claim === mark.claim && claims.has(key)) continue;
 
-    const end = ours ? undefined : firstEnd(item.grants ?? []);
+    // What is dead has nothing to lose, and is made again.
+    const isDead = kind.isDead?.(key, { id: item.principal?.id, createdAt: item.principalCreatedAt });
     const why =
       (found.mark && !ours && `It belongs to the deployment ${found.mark.deployment}.`) ||
-      kind.immovable?.(found.spec, spec) ||
-      (!adoption.force &&
-        exceeds(kind, found.spec, spec) &&
-        "It has something that is not asked for. Ask for that too, or drop it with --force.") ||
-      (!adoption.force &&
-        end !== undefined &&
-        `It has no end, and what asks for it ends at ${formatTime(end)}. Ask with no end, or let it end with --force.`);
+      (!isDead && whatWouldBeLost(kind, found.spec, item, { force: adoption.force, ours }));
     const candidate = { kind: kind.name, key, before: found.spec, after: spec };
     if (why) {
       adoption.refused.push({ ...candidate, why });
       continue;
     }
     adoption.adopted.push(candidate);
-    observed.set(key, { ...found, mark: { ...mark, until: 1 } });
+    observed.set(key, { ...found, mark: { ...mark, until: 1, ...(isDead && { principalId: undefined }) } });
     claims.set(key, intendedClaim(kind, item));
   }
 }

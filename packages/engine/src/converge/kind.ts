@@ -33,6 +33,8 @@ export interface Kind<Spec> extends Comparison<Spec> {
   write(steps: Write<Spec>[]): Promise<Failure[]>;
   /** Why what is there cannot be changed into what is desired without remaking it. */
   immovable?(observed: Spec, desired: Spec): string | undefined;
+  /** Whether what was last read was made for an earlier principal of this name, and so gives nothing. */
+  isDead?(key: string, principal: { id?: string; createdAt?: number }): boolean;
   /** Takes the mark off and changes nothing else. */
   unmark(key: string): Promise<unknown>;
   /** Keys that may bear a mark, for when the claims are lost. In IAM it looks only in the accounts given. */

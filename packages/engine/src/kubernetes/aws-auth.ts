@@ -1,6 +1,7 @@
 import { pending, type Verdict } from "@lanyard/core";
 import {
   AUTH_KEYS,
+  type AuthKey,
   type AwsAuth,
   describeUnreadable,
   editRows,
@@ -21,6 +22,8 @@ export interface RowChange extends RowEdit {
   key: string;
   /** Absent: the row is no longer ours. */
   mark?: Mark;
+  /** Further rows of the principal, under either key, that go with this change or not at all. */
+  alsoRemove?: Row[];
 }
 
 interface Edited {
@@ -94,6 +97,14 @@ export class AwsAuthDocument {
     return !isUnreadable(rows) && rows.includes(row);
   }
 
+  #editsUnder(name: AuthKey, { key, from, to, alsoRemove = [] }: RowChange): RowEdit[] {
+    const rows = this.auth[name];
+    const removals = alsoRemove
+      .filter((row) => !isUnreadable(rows) && rows.includes(row))
+      .map((row) => ({ from: row }));
+    return authKeyOf(key) === name && (from || to) ? [{ from, to }, ...removals] : removals;
+  }
+
   /** Throws unless the key that would hold this ARN's row parses. */
   assertReadable(arn: string): void {
     const rows = this.auth[authKeyOf(arn)];
@@ -116,20 +127,23 @@ export class AwsAuthDocument {
   #withAll(changes: RowChange[]): Edited {
     const data = { ...this.object.data };
     const refused = new Map<RowChange, Verdict>();
-    for (const name of AUTH_KEYS) {
-      const apply = (some: RowChange[]) => {
-        try {
-          if (some.length > 0) data[name] = editRows(name, data[name] ?? "", some);
-        } catch (error) {
-          if (!(error instanceof UnsafeEdit)) throw error;
-          for (const change of some) {
-            if (some.length > 1) apply([change]);
-            else refused.set(change, pending("AwsAuthUnreadable", error.message));
-          }
+    const apply = (some: RowChange[]) => {
+      try {
+        const edited = AUTH_KEYS.flatMap((name) => {
+          const edits = some.flatMap((change) => this.#editsUnder(name, change));
+          return edits.length > 0 ? [[name, editRows(name, data[name] ?? "", edits)]] : [];
+        });
+        Object.assign(data, Object.fromEntries(edited));
+      } catch (error) {
+        if (!(error instanceof UnsafeEdit)) throw error;
+        for (const change of some) {
+          if (some.length > 1) apply([change]);
+          else refused.set(change, pending("AwsAuthUnreadable", error.message));
         }
-      };
-      apply(changes.filter(({ key, from, to }) => authKeyOf(key) === name && (from || to)));
-    }
+      }
+    };
+    // Apart, so that a key which does not parse does not slow the other's batch.
+    for (const name of AUTH_KEYS) apply(changes.filter(({ key }) => authKeyOf(key) === name));
 
     const marks = new Map(this.marks);
     for (const { key, mark } of changes.filter((change) => !refused.has(change))) {

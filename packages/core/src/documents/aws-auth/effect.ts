@@ -1,6 +1,7 @@
 /** Which rows the authenticator acts on. Whatever reports, imports, adopts or moves a row asks here. */
 
 import { withoutPath } from "../../arn.ts";
+import type { Principal } from "../../model.ts";
 import { AUTH_KEYS, type AuthKey, type AwsAuth, isUnreadable, type Row } from "./read.ts";
 
 export interface ListedRow {
@@ -11,6 +12,8 @@ export interface ListedRow {
 export interface RowEffect extends ListedRow {
   /** Why it gives nothing. Absent: it gives its username and groups to the principal that it names. */
   noEffect?: string;
+  /** It would give something, if another row, an entry or the authentication mode did not stand in its way. */
+  overridden: boolean;
 }
 
 /** What is known beyond the ConfigMap. What is left out counts against no row. */
@@ -19,8 +22,8 @@ export interface RowContext {
   authenticationMode?: string;
   /** The principals that have an access entry, by ARN. */
   entries?: string[];
-  /** The ARN that IAM has for the principal of a row's name, whose path may be another. */
-  arnInIam?: (arn: string) => string | undefined;
+  /** What IAM has under the name in an ARN. Its path may be another. */
+  lookUp?: (arn: string) => Principal | string | undefined;
 }
 
 /** Every row that parses, roles first. */
@@ -31,7 +34,7 @@ export const listedRows = (auth: AwsAuth): ListedRow[] =>
 const CALLER =
   /^arn:aws[a-z-]*:(iam::\d{12}:(root|(role|user(\/[!-~]+)?)\/[\w+=,.@-]+)|sts::\d{12}:federated-user\/[\w+=,.@-]+)$/;
 
-function whyNeverMatches(typed: string, { partition, arnInIam }: RowContext): string | undefined {
+function whyNeverMatches(typed: string, { partition, lookUp }: RowContext): string | undefined {
   const arn = typed.toLowerCase();
   if (!arn) return "It names no ARN.";
   if (arn !== arn.trim()) return "Its ARN begins or ends with a space, so it matches no one.";
@@ -42,7 +45,8 @@ function whyNeverMatches(typed: string, { partition, arnInIam }: RowContext): st
   }
   if (partition && !arn.startsWith(`arn:${partition}:`))
     return `Its ARN is not in the cluster's partition, ${partition}.`;
-  const real = arnInIam?.(arn);
+  const found = lookUp?.(arn);
+  const real = typeof found === "object" && found.arn;
   return real && withoutPath(real).toLowerCase() !== arn ? `A user matches only with its path, as ${real}.` : undefined;
 }
 
@@ -62,5 +66,9 @@ export function rowEffects<T extends ListedRow>(rows: T[], context: RowContext =
       ? "A later row for the same ARN overrides it."
       : "A row for the same ARN under mapRoles overrides it.";
   }
-  return rows.map((one) => ({ ...one, noEffect: whyNeverMatches(one.row.arn, context) ?? whyOverridden(one) }));
+  return rows.map((one) => {
+    const neverMatches = whyNeverMatches(one.row.arn, context);
+    const noEffect = neverMatches ?? whyOverridden(one);
+    return { ...one, noEffect, overridden: noEffect !== neverMatches };
+  });
 }

@@ -21,6 +21,7 @@ import {
   entryFor,
   entryWords,
   formatMark,
+  isDeadEntry,
   isLevelGroup,
   isLive,
   MARK_KEY,
@@ -106,10 +107,19 @@ export class EntryKind implements ClusterKind<EntrySpec> {
     return { state: "present", spec: { type, ...identity, policies }, mark: parseMark(tags?.[MARK_KEY]) } as const;
   }
 
-  /** Whether the entry that was read is someone else's, made for an earlier principal of this name. It admits no one. */
-  isDead({ arn, createdAt = 0 }: Principal): boolean {
-    const entry = this.#shown.get(arn);
-    return !entry?.tags?.[MARK_KEY] && Number(entry?.createdAt) < createdAt;
+  /** Of the entry as it was last read. */
+  createdAt(key: string): number | undefined {
+    return this.#shown.get(key)?.createdAt?.getTime();
+  }
+
+  isDead(key: string, principal: Pick<Principal, "id" | "createdAt">): boolean {
+    const mark = parseMark(this.#shown.get(key)?.tags?.[MARK_KEY]);
+    return isDeadEntry({ createdAt: this.createdAt(key), mark }, principal);
+  }
+
+  /** One that a deployment has marked is that deployment's to make again. */
+  isOthersAndDead(principal: Principal): boolean {
+    return !this.#shown.get(principal.arn)?.tags?.[MARK_KEY] && this.isDead(principal.arn, principal);
   }
 
   readonly write = eachStep<EntrySpec>(async (step) => {
@@ -169,6 +179,7 @@ export class EntryKind implements ClusterKind<EntrySpec> {
 
   async delete(key: string): Promise<void> {
     await unlessMissing(this.#context.api.eks.send(new DeleteAccessEntryCommand(this.#of(key))));
+    this.#shown.delete(key);
   }
 
   async #update({ key, observed, desired: { spec }, mark }: Update<EntrySpec>) {

@@ -1,6 +1,7 @@
 import { type Row, sameRow } from "@lanyard/core/documents";
 import { type Claim, isLevelGroup, rowComparison, rowFor, rowWords, type Write } from "@lanyard/core/plan";
 import { ABSENT, attempt, type Failure } from "../../converge/kind.ts";
+import type { Pass } from "../../converge/pass.ts";
 import { Blocked } from "../../errors.ts";
 import { AWS_AUTH, type AwsAuthDocument, type RowChange } from "../../kubernetes/aws-auth.ts";
 import { documentBefore } from "../../state/history.ts";
@@ -32,6 +33,17 @@ export function foreignRows(document: AwsAuthDocument, key: string, claim?: Clai
   const own = claim && markedRow(document, key, claim);
   document.assertReadable(key);
   return document.rowsFor(key).filter((row) => row !== own);
+}
+
+/**
+ * The rows that `adopt` puts one of its own in place of, where there are several or one is under the wrong key. Any
+ * that stayed would come into force once the grant was revoked.
+ */
+export function rowsToReplace({ adoption }: Pass, document: AwsAuthDocument, key: string): Row[] {
+  const rows = adoption ? document.rowsFor(key) : [];
+  const last = rows.at(-1);
+  if (!last || (rows.length === 1 && document.holdsUnderOwnKey(last))) return [];
+  return adoption?.force || rows.every((row) => sameRow(row, last)) ? rows : [];
 }
 
 /** Makes any number of changes in one write, which fails if anyone else has written since the read. */
@@ -71,6 +83,8 @@ export function rowKind(context: KindContext): ClusterKind<Row> {
       const document = await api.awsAuth();
       const own = markedRow(document, key, claim);
       const mark = document.marks.get(key);
+      const replaced = desired && rowsToReplace(pass, document, key).at(-1);
+      if (replaced) return { state: "present", spec: replaced };
       if (own) return { state: "present", spec: own, mark };
       const last = rowsUnderOwnKey(document, key).at(-1);
       if (last) return { state: "present", spec: last };
@@ -86,6 +100,8 @@ export function rowKind(context: KindContext): ClusterKind<Row> {
           step.action !== "create" && rowsUnderOwnKey(document, key).length > 0 ? step.observed.spec : undefined;
         if (step.action === "delete") return { key, from };
         const { spec: to } = step.desired;
+        const alsoRemove = rowsToReplace(pass, document, key);
+        if (alsoRemove.length > 0) return { key, to, alsoRemove, mark: step.mark };
         return from && sameRow(from, to) ? { key, mark: step.mark } : { key, from, to, mark: step.mark };
       };
       // Before the write: after it, nothing would show that a binding may have lost its last row.
