@@ -10,12 +10,15 @@ export interface Io extends Streams {
   wait(duration: number): Promise<unknown>;
   /** Overrides for every AWS client. */
   client?: ConnectOptions["client"];
+  deferExit?: ConnectOptions["deferExit"];
 }
 
 export interface ConnectWith extends Partial<Pick<ConnectOptions, "stage" | "region" | "profile" | "table">> {
   config?: string;
   /** Whether ./lanyard.yaml stands in for --config. Otherwise the deployed configuration does. */
   needsFile?: boolean;
+  /** The most that the person wants to wait, if they said. */
+  longestWait?: number;
 }
 
 export interface Context<Options, Args> {

@@ -7,6 +7,7 @@ export { chunksOf, inParallel, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";
 export { principalsIn, readAccount, readPrincipal, readQuotas, tagList, tagsOf } from "./aws/iam.ts";
+export { type CallTimeout, HTTP_TIMEOUTS, NoAnswer, refusingWebPages, send } from "./aws/send.ts";
 export { pruneBindings } from "./cluster/bindings.ts";
 export { principalKeysOn } from "./cluster/changed-requests.ts";
 export { hasAgent, isFargateOnly } from "./cluster/checks/agent.ts";
@@ -68,7 +69,8 @@ export {
   type ScopeRecords,
   statusId,
 } from "./state/items.ts";
-export { CLUSTER, DECLARED, enqueue, jobsDueBy, type Lane, SWEEP, saveJobs } from "./state/jobs.ts";
+export { CLUSTER, DECLARED, enqueue, type Job, jobsDueBy, type Lane, SWEEP, saveJobs } from "./state/jobs.ts";
+export { heldLeases } from "./state/lease.ts";
 export { indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
 export { EmptyTable } from "./state/table.ts";
 export { TRUST_POLICY, type TrustRecord } from "./state/trust.ts";

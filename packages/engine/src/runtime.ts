@@ -5,6 +5,7 @@ import { type MetricName, tableName } from "@lanyard/deployment";
 import { Aws, type AwsOptions } from "./aws/clients.ts";
 import { readPlacements } from "./state/declared.ts";
 import type { Queue } from "./state/jobs.ts";
+import type { DeferExit } from "./state/lease.ts";
 import { type PrincipalIndex, storedIndex } from "./state/principal-index.ts";
 import { type Store, Table } from "./state/table.ts";
 
@@ -34,16 +35,23 @@ export interface Runtime extends Store, Queue {
   /** Stands in for the table's index of principals. */
   index?: PrincipalIndex;
   observer: Observer;
+  deferExit?: DeferExit;
 }
 
 export type RuntimeOptions = Omit<Runtime, "partition" | "deployment" | "aws" | "table" | "now"> &
-  Pick<AwsOptions, "client" | "sessionPolicy"> & { now?: () => number };
+  Pick<AwsOptions, "client" | "callTimeout" | "sessionPolicy"> & { now?: () => number };
 
-export function createRuntime({ client, sessionPolicy, now = Date.now, ...options }: RuntimeOptions): Runtime {
+export function createRuntime({
+  client,
+  callTimeout,
+  sessionPolicy,
+  now = Date.now,
+  ...options
+}: RuntimeOptions): Runtime {
   const { config, stage, account, region } = options;
   const partition = partitionOf(region);
   const home = { config, stage, account, region, partition };
-  const aws = Aws.connect({ ...home, client, sessionPolicy, iamRegion: iamRegion(partition) });
+  const aws = Aws.connect({ ...home, client, callTimeout, sessionPolicy, iamRegion: iamRegion(partition) });
   const table = new Table(aws.dynamodb, tableName(stage));
   return { ...options, partition, deployment: `${account}:${region}:${stage}`, aws, table, now };
 }

@@ -1,15 +1,20 @@
 import { ListTablesCommand } from "@aws-sdk/client-dynamodb";
-import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
-import { REGION, UserError } from "@lanyard/core";
+import { GetCallerIdentityCommand, type GetCallerIdentityResponse, STSClient } from "@aws-sdk/client-sts";
+import { REGION, SECOND, UserError } from "@lanyard/core";
 import { type LoadedConfig, loadConfig } from "@lanyard/core/config";
 import { tableName } from "@lanyard/deployment";
 import {
+  type CallTimeout,
   type ClientSettings,
   createRuntime,
   EmptyTable,
+  HTTP_TIMEOUTS,
   messageOf,
+  NoAnswer,
   type Runtime,
   readDeployment,
+  refusingWebPages,
+  send,
   unlessMissing,
   withStoredConfig,
 } from "@lanyard/engine";
@@ -19,7 +24,8 @@ export type { Connection, ScopedChange, WaitOptions } from "./connection.ts";
 
 export type ConfigFile = LoadedConfig & { text: string };
 
-export interface ConnectOptions extends Pick<Connection, "stage" | "wait"> {
+export interface ConnectOptions extends Pick<Connection, "stage" | "wait">, Pick<Runtime, "deferExit"> {
+  callTimeout: CallTimeout;
   region?: string;
   profile?: string;
   /** Overrides for every AWS client. */
@@ -37,12 +43,13 @@ function describeStsFailure(error: unknown, region: string, profile = process.en
   const { name, code, message } = error as NodeJS.ErrnoException;
   if (name === "CredentialsProviderError" || name === "TokenProviderError")
     return `No AWS credentials were found${profile ? ` for the profile ${profile}` : ""}: ${message}\nSign in, as with \`aws sso login\`, or check --profile and AWS_PROFILE.`;
-  if (name === "TimeoutError" || /^E[A-Z_]+$/.test(code ?? ""))
+  if (error instanceof NoAnswer || /^E[A-Z_]+$/.test(code ?? ""))
     return `AWS cannot be reached in ${region}: ${message || code}\nCheck --region, AWS_ENDPOINT_URL and your connection.`;
+  if ((error as { $fault?: string }).$fault === "server") return `STS is failing in ${region}: ${message}\nTry again.`;
   return `AWS refused your credentials: ${messageOf(error)}\nSign in again, or check --profile and that ${region} is enabled for the account.`;
 }
 
-async function identifyCaller({ region: typed, profile, client: overrides }: ConnectOptions) {
+async function identifyCaller({ region: typed, profile, client: overrides, callTimeout }: ConnectOptions) {
   const client = { ...(profile && { profile }), ...overrides };
   // The `aws` command reads AWS_DEFAULT_REGION, and the SDK does not.
   const named = (typed ?? client.region ?? process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION)
@@ -51,7 +58,7 @@ async function identifyCaller({ region: typed, profile, client: overrides }: Con
     .toLowerCase();
   if (named && !REGION.test(named)) throw new UserError(`"${named}" is not an AWS region, such as eu-west-1.`);
   const sts = new STSClient({
-    requestHandler: { connectionTimeout: 5_000 },
+    requestHandler: HTTP_TIMEOUTS,
     ...client,
     ...(named && { region: named }),
   });
@@ -60,9 +67,14 @@ async function identifyCaller({ region: typed, profile, client: overrides }: Con
       `No AWS region is set${profile ? ` for the profile ${profile}` : ""}. Pass --region, or set AWS_REGION.`,
     );
   });
-  const { Account: account = "" } = await sts.send(new GetCallerIdentityCommand()).catch((error) => {
-    throw new UserError(describeStsFailure(error, region, profile));
-  });
+  // The first call is the one that finds a wrong endpoint, so it is given less time than the rest.
+  const timeout = { ...callTimeout, limit: Math.min(callTimeout.limit, 10 * SECOND) };
+  const caller = await send(refusingWebPages(sts), new GetCallerIdentityCommand(), undefined, timeout).catch(
+    (error) => {
+      throw new UserError(describeStsFailure(error, region, profile));
+    },
+  );
+  const { Account: account = "" } = caller as GetCallerIdentityResponse;
   return { client, region, account };
 }
 
@@ -86,13 +98,13 @@ async function readRecordedConfig(runtime: Runtime): Promise<ConfigFile | undefi
 }
 
 export async function connect(options: ConnectOptions): Promise<Connection> {
-  const { stage, now, wait, file, table = "required" } = options;
+  const { stage, now, wait, file, callTimeout, deferExit, table = "required" } = options;
   const { client, account, region } = await identifyCaller(options);
   const changes: ScopedChange[] = [];
   const runtimeWith = ({ config, digest, text }: ConfigFile) =>
     createRuntime({
       ...{ client, account, region, stage, now, config, configDigest: digest, configText: text },
-      ownCredentials: false,
+      ...{ callTimeout, deferExit, ownCredentials: false },
       // The next tick, or the next sync, finds the work.
       notify: async () => {},
       observer: {

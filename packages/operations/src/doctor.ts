@@ -19,13 +19,16 @@ import {
   createPass,
   type DeploymentRecord,
   enrolledAccounts,
+  heldLeases,
   inParallel,
+  type Job,
   jobsDueBy,
   openCluster,
   type Runtime,
   readCallerArn,
   readDeployment,
   readQuotas,
+  SWEEP,
   sweepTimes,
   unlessMissing,
   verdictOf,
@@ -115,9 +118,27 @@ async function checkDeadLetters({ aws, account, region, stage }: Runtime): Promi
       );
 }
 
+/** A function that is alive gets to anything but a sweep sooner than this. */
+const STALLED = 2 * MINUTE;
+
+/** A lease that keeps due work from being done: a command's, or that of a function which has died. */
+async function checkLeases(runtime: Runtime, due: Job[]): Promise<Result | undefined> {
+  const isStalled = (scope: string) =>
+    due.some((job) => job.scope === scope && job.name !== SWEEP && runtime.now() - job.dueAt > STALLED);
+  const leases = await heldLeases(runtime, [...new Set(due.map(({ scope }) => scope))]);
+  const lease = leases.find(({ scope, byCommand }) => byCommand || isStalled(scope));
+  if (!lease) return undefined;
+  const holder = lease.byCommand ? "Someone's command" : "A function that has stalled";
+  return failed(
+    `${holder} holds the lease on ${lease.scope} until ${formatTime(lease.heldUntil)}. If it has died, nothing there is revoked or expires until then.`,
+    "Wait until then, and check again. The work resumes by itself.",
+  );
+}
+
 async function checkBacklog(runtime: Runtime): Promise<Result> {
-  const jobs = await jobsDueBy(runtime, runtime.now() - OVERDUE);
-  if (jobs.length === 0) return passed("Nothing is overdue.");
+  const due = await jobsDueBy(runtime, runtime.now());
+  const jobs = due.filter(({ dueAt }) => dueAt <= runtime.now() - OVERDUE);
+  if (jobs.length === 0) return (await checkLeases(runtime, due)) ?? passed("Nothing is overdue.");
   const oldest = jobs.reduce((first, job) => (job.dueAt < first.dueAt ? job : first));
   return failed(
     `Work for ${oldest.scope} has waited ${formatDuration(runtime.now() - oldest.dueAt)}. Grants do not expire meanwhile.`,

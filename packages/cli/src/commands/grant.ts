@@ -10,7 +10,7 @@ export default async function run({ io, out, options, args, connect }: Call<"gra
   const [principal, cluster, typed] = args;
   const [ref, words, until] = [parsePrincipal(principal), parseWordArguments(typed), parseGrantEnd(options, io.now())];
   const timeout = parseDurationFlag("--timeout", options.timeout);
-  const connection = await connect();
+  const connection = await connect({ longestWait: timeout });
   const granted = await grant(connection, ref, cluster, words, until);
   const { retagged, outlasting } = granted;
   const { name, enforced } = granted.cluster;

@@ -31,7 +31,7 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
     throw new UserError("Name either a cluster, or --everywhere.");
   const [ref, words] = [parsePrincipal(principal), parseWordArguments(typed)];
   const waiting = { timeout: parseDurationFlag("--timeout", options.timeout), progress: showWaiting(out) };
-  const connection = await connect();
+  const connection = await connect({ longestWait: waiting.timeout });
   out.progress("Revoking");
   const result = await revoke(connection, ref, words, cluster);
   const { retagged, remaining, unknown, ending } = result;

@@ -8,6 +8,7 @@ import type { Config } from "@lanyard/core/config";
 import { accountRoleArn } from "@lanyard/deployment";
 import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
 import { RateLimiter } from "./rate-limiter.ts";
+import { type CallTimeout, type Client, HTTP_TIMEOUTS, refusingWebPages, send } from "./send.ts";
 
 export type ClientSettings = Pick<
   STSClientConfig,
@@ -17,6 +18,7 @@ export type ClientSettings = Pick<
 export interface AwsOptions {
   /** Overrides for every client. */
   client?: ClientSettings;
+  callTimeout?: CallTimeout;
   /** Narrows every role that is assumed in another account. */
   sessionPolicy?: string;
   config: Config;
@@ -33,15 +35,12 @@ export interface Deadline {
   check(): void;
 }
 
-interface Client {
-  send(command: never, options?: { abortSignal?: AbortSignal }): unknown;
-}
 type ClientClass<T extends Client> = new (settings: ClientSettings) => T;
 
 const DEFAULTS: ClientSettings = {
   retryMode: "adaptive",
   maxAttempts: 4,
-  requestHandler: { connectionTimeout: 5_000, socketTimeout: 60_000 },
+  requestHandler: HTTP_TIMEOUTS,
 };
 
 /** SDK clients by account and region, made on first use and rate-limited for each account and service. */
@@ -92,31 +91,28 @@ export class Aws {
   sts(account: string, region: string, role?: string): STSClient {
     if (!role) return this.client(STSClient, account, region);
     const credentials = this.#assuming(role, () => this.#raw(STSClient, account, region));
-    return this.#once(
-      STSClient,
-      `${account} ${region} ${role}`,
-      () => new STSClient(this.#settings(region, credentials)),
+    return this.#once(STSClient, `${account} ${region} ${role}`, () =>
+      refusingWebPages(new STSClient(this.#settings(region, credentials))),
     );
   }
 
   client<T extends Client>(Service: ClientClass<T>, account: string, region: string, rateLimiter?: RateLimiter): T {
     const client = this.#raw(Service, account, region);
     const { deadline } = this;
+    const { callTimeout } = this.#options;
     // Inheriting from the client keeps the SDK's paginators, which check its class, working.
     return Object.assign(Object.create(client), {
-      async send(command: never) {
+      async send(command: object) {
         if (rateLimiter) await rateLimiter.wait();
         deadline?.check();
-        return client.send(command, deadline && { abortSignal: deadline.signal });
+        return send(client, command, deadline?.signal, callTimeout);
       },
     });
   }
 
   #raw<T extends Client>(Service: ClientClass<T>, account: string, region: string): T {
-    return this.#once(
-      Service,
-      `${account} ${region}`,
-      () => new Service(this.#settings(region, this.#credentialsIn(account))),
+    return this.#once(Service, `${account} ${region}`, () =>
+      refusingWebPages(new Service(this.#settings(region, this.#credentialsIn(account)))),
     );
   }
 

@@ -6,7 +6,8 @@ import { withLease } from "../state/lease.ts";
 import { commit } from "./commit.ts";
 import { createPass, type Pass } from "./pass.ts";
 
-const COMMAND_LEASE = 10 * MINUTE;
+const LONGEST_COMMAND = 10 * MINUTE;
+const LEASE_TERM = MINUTE;
 const TRIES = 120;
 
 export async function readCallerArn({ aws, account, region }: Runtime): Promise<string> {
@@ -17,7 +18,8 @@ export async function readCallerArn({ aws, account, region }: Runtime): Promise<
 export async function runCommandPass<T>(runtime: Runtime, scope: string, work: (pass: Pass) => Promise<T>): Promise<T> {
   const command = { name: "command", actor: await readCallerArn(runtime) };
   for (let tries = 0; tries < TRIES; tries++) {
-    const result = await withLease(runtime, scope, runtime.now() + COMMAND_LEASE, async (lease) => {
+    const time = { deadline: runtime.now() + LONGEST_COMMAND, term: LEASE_TERM };
+    const result = await withLease(runtime, scope, time, async (lease) => {
       const pass = createPass(runtime, scope, lease, [command]);
       try {
         return { value: await work(pass) };

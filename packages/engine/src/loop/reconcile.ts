@@ -46,7 +46,9 @@ export async function reconcileQueued(runtime: Runtime, scope: string, deadline:
 export async function reconcile(base: Runtime, scope: string, deadline: number): Promise<"done" | "busy" | "paused"> {
   const runtime = await withStoredConfig(base);
   do {
-    const result = await withLease(runtime, scope, deadline, (lease) => new JobRunner(runtime, scope, lease).runAll());
+    const result = await withLease(runtime, scope, { deadline }, (lease) =>
+      new JobRunner(runtime, scope, lease).runAll(),
+    );
     if (result !== "done") return result;
     // Whoever added work a moment ago found the lease taken, and left that work to us.
   } while ((await dueJobsIn(runtime, scope)).length > 0);
@@ -69,6 +71,7 @@ class JobRunner {
   async runAll(): Promise<"done" | "paused"> {
     try {
       while (this.#runtime.now() < this.#lease.deadline - WIND_DOWN) {
+        this.#lease.check();
         const due = await dueJobsIn(this.#runtime, this.#scope);
         const jobs = due.filter(({ name }) => name !== SWEEP && name !== OUTBOX);
         const [outbox, sweep] = [OUTBOX, SWEEP].map((name) => due.find((job) => job.name === name));

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { inParallel } from "../async.ts";
 import type { Store } from "./table.ts";
 
@@ -90,8 +91,14 @@ export async function saveJobs({ table, now }: Store, jobs: NewJob[], onlyIfAbse
         actor,
       });
       const change = {
-        text: `${text} ADD #generation :one${also.length > 0 ? ", #also :also" : ""}`,
-        values: { ...values, ":one": 1, ...(also.length > 0 && { ":also": new Set(also) }) },
+        text: `${text}, #generation = if_not_exists(#generation, :first) + :one${also.length > 0 ? " ADD #also :also" : ""}`,
+        // If every job began at 1, a delete that is retried after a lost reply would cross off the next of its name.
+        values: {
+          ...values,
+          ":first": randomInt(2 ** 40),
+          ":one": 1,
+          ...(also.length > 0 && { ":also": new Set(also) }),
+        },
       };
       await table.update(keyOf(scope, name), change, onlyIfAbsent ? { text: "attribute_not_exists(#pk)" } : undefined);
     },

@@ -110,7 +110,7 @@ export class Records {
 
   async #write(job: string | undefined, write: (pk: string, fence: number) => Promise<boolean>) {
     if (!this.#lease) return void (job && this.outdated.add(job));
-    this.#lease.check();
+    this.#lease.checkHeld();
     const isWritten = await write(partitionOfScope(this.#scope), this.#lease.epoch);
     if (!isWritten) throw new LeaseLost(`A later holder has written in ${this.#scope}.`);
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import {
   type AttributeValue,
@@ -9,6 +10,7 @@ import {
   PutItemCommand,
   paginateQuery,
   UpdateItemCommand,
+  type WriteRequest,
 } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import type { Home } from "../accounts.ts";
@@ -79,6 +81,15 @@ async function unlessRefused<T>(write: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** DynamoDB leaves part of a batch undone when it is throttling, so the rest waits: longer each time, with jitter. */
+async function untilProcessed<T>(requests: T[], sendBatch: (requests: T[]) => Promise<T[] | undefined>) {
+  let left = await sendBatch(requests);
+  for (let pause = 50; left?.length; pause = Math.min(2 * pause, 2000)) {
+    await sleep(pause * (1 + Math.random()));
+    left = await sendBatch(left);
+  }
+}
+
 /** The state table. Reads are strongly consistent, except through the `due` index. */
 export class Table {
   readonly client: DynamoDBClient;
@@ -99,13 +110,13 @@ export class Table {
   async getMany<Data>(keys: Key[]): Promise<Item<Data>[]> {
     const pages = await inParallel(chunksOf(keys.map(encodeKey), 100), async (chunk) => {
       const items: Item<Data>[] = [];
-      for (let Keys = chunk; Keys.length > 0; ) {
+      await untilProcessed(chunk, async (Keys) => {
         const page = await this.client.send(
           new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } }),
         );
         items.push(...(page.Responses?.[this.name] ?? []).map(decode<Item<Data>>));
-        Keys = page.UnprocessedKeys?.[this.name]?.Keys ?? [];
-      }
+        return page.UnprocessedKeys?.[this.name]?.Keys;
+      });
       return items;
     });
     return pages.flat();
@@ -187,14 +198,14 @@ export class Table {
   /** For items that are written once and never changed, so need no condition. */
   async append(items: Item[]): Promise<void> {
     const puts = items.map((item) => ({ PutRequest: { Item: encode(item) } }));
-    await inParallel(chunksOf(puts, 25), async (chunk) => {
-      for (let left: typeof chunk | undefined = chunk; left?.length; ) {
+    await inParallel(chunksOf(puts, 25), (chunk) =>
+      untilProcessed<WriteRequest>(chunk, async (left) => {
         const { UnprocessedItems } = await this.client.send(
           new BatchWriteItemCommand({ RequestItems: { [this.name]: left } }),
         );
-        left = UnprocessedItems?.[this.name] as typeof chunk | undefined;
-      }
-    });
+        return UnprocessedItems?.[this.name];
+      }),
+    );
   }
 }
 
