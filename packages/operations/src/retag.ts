@@ -2,7 +2,7 @@
 
 import { TagResourceCommand, UntagResourceCommand } from "@aws-sdk/client-eks";
 import type { Tag } from "@aws-sdk/client-iam";
-import { type Principal, type Tags, UserError } from "@lanyard/core";
+import { type Principal, shell, type Tags, UserError } from "@lanyard/core";
 import { type Aws, type ClusterContext, roleHolder, tagList, tagsOf, userHolder, verdictOf } from "@lanyard/engine";
 
 /** Changes to the tags of one principal or cluster. `undefined` removes one. */
@@ -24,8 +24,6 @@ interface Taggable extends Pick<ReturnType<typeof roleHolder>, "tag" | "untag"> 
   asArgument(tags: Tags): unknown;
 }
 
-const quoted = (value: unknown) => `'${JSON.stringify(value).replaceAll("'", "\\u0027")}'`;
-
 async function applyTags(holder: Taggable, tags: TagChanges["tags"]): Promise<TagChanges[]> {
   const set = withChanges({}, tags);
   const drop = Object.keys(tags).filter((key) => !tags[key]);
@@ -38,8 +36,8 @@ async function applyTags(holder: Taggable, tags: TagChanges["tags"]): Promise<Ta
     if (reason !== "AccessDenied") throw error;
     // In another account this is the usual case: Lanyard's role there may not write requests.
     const commands = [
-      drops && `${holder.byHand("untag")} --tag-keys ${quoted(drop)}`,
-      sets && `${holder.byHand("tag")} --tags ${quoted(holder.asArgument(set))}`,
+      drops && holder.byHand("untag") + shell` --tag-keys ${JSON.stringify(drop)}`,
+      sets && holder.byHand("tag") + shell` --tags ${JSON.stringify(holder.asArgument(set))}`,
     ];
     throw new UserError(
       `${message.replace(/\.$/, "")}. With credentials of account ${holder.account} that may change its tags, run: ${commands.filter(Boolean).join(" && ")}`,
@@ -50,7 +48,7 @@ async function applyTags(holder: Taggable, tags: TagChanges["tags"]): Promise<Ta
 
 export function retagPrincipal(aws: Aws, { type, account, name, arn }: Principal, changes: TagChanges["tags"]) {
   const { tag, untag } = (type === "role" ? roleHolder : userHolder)(aws.iam(account), name);
-  const byHand = (verb: string) => `aws iam ${verb}-${type} --${type}-name=${name}`;
+  const byHand = (verb: string) => shell`aws iam ${verb}-${type} --${type}-name=${name}`;
   return applyTags({ arn, account, tag, untag, byHand, asArgument: tagList }, changes);
 }
 
@@ -67,7 +65,7 @@ export function retag(
     account,
     tag: (tags: Tag[]) => eks.send(new TagResourceCommand({ resourceArn: arn, tags: tagsOf(tags) })),
     untag: (tagKeys: string[]) => eks.send(new UntagResourceCommand({ resourceArn: arn, tagKeys })),
-    byHand: (verb) => `aws eks ${verb}-resource --region ${region} --resource-arn ${arn}`,
+    byHand: (verb) => shell`aws eks ${verb}-resource --region ${region} --resource-arn ${arn}`,
     asArgument: (tags) => tags,
   };
   return applyTags(holder, changes);

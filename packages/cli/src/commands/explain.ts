@@ -1,3 +1,4 @@
+import { shell } from "@lanyard/core";
 import { presentStatus } from "@lanyard/core/requests";
 import { explainAccess } from "@lanyard/operations/explain";
 import type { Call } from "../io.ts";
@@ -21,7 +22,7 @@ export default async function run({ out, options, args, connect }: Call<"explain
 
   if (explanations.length === 0) {
     out.line(`${principal} asks for nothing, and has no entry or row on any cluster that Lanyard knows.`);
-    out.line(`To see what it may ask for: lanyard explain ${principal} <cluster>`);
+    out.line(`To see what it may ask for: ${shell`lanyard explain ${principal}`} <cluster>`);
   }
   for (const [index, { cluster: arn, requests, others, mayAsk, findings, notes }] of explanations.entries()) {
     const name = shortName(out, arn);
@@ -52,7 +53,7 @@ export default async function run({ out, options, args, connect }: Call<"explain
     } else {
       const end = mayAsk.every(({ maxDuration }) => maxDuration) ? ` --for ${mayAsk[0]?.maxDuration}` : "";
       out.line(`  The rules allow ${allowed.join(", ")}.`);
-      out.line(`  Ask with: lanyard grant ${principal} ${name} <words>${end}`);
+      out.line(`  Ask with: ${shell`lanyard grant ${principal} ${name}`} <words>${end}`);
     }
   }
 }
