@@ -84,6 +84,8 @@ export const REMEDIES = {
   PrincipalDeleted: "Remove the row or entry. A new principal of that name would inherit an aws-auth row.",
   NoEffect: "Remove the row or entry, or correct it if the access is wanted.",
   OrphanProvider: "Delete the OIDC provider.",
+  AccountRoleOutdated:
+    "Deploy the template of `lanyard init account` there again, or apply the exported module's `account`.",
   StillInUse: "Remove what still depends on it; it then goes.",
   Undeclared:
     "Put back an `iam` section with its `path` and `mode: enforce` to delete them, or run `lanyard release --iam`.",

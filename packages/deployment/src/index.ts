@@ -5,7 +5,7 @@ export { CUSTOM_KINDS, customResourceManifests } from "./custom-resources/manife
 export { OPERATOR_CUSTOM_KINDS } from "./custom-resources/operator.ts";
 export { POD_ROLE_KIND, POD_ROLE_LIMITS } from "./custom-resources/pod-role.ts";
 export { type Deployment, describeDeployment } from "./deployment.ts";
-export { describeEnrolment } from "./enrolment.ts";
+export { describeEnrolment, ENROLMENT_TAG, enrolmentDigest } from "./enrolment.ts";
 export { type Bus, describeEvents, type Events, type Rule, TARGET_ID } from "./events.ts";
 export { describeForwarding, type Forwarding, placeRules } from "./forwarding.ts";
 export { describeFunctions, FUNCTION_FILES, LAMBDA, type LambdaFunction } from "./functions.ts";

@@ -1,6 +1,6 @@
 /** What an account's sweep can tell from its lists. */
 
-import { ListOpenIDConnectProvidersCommand } from "@aws-sdk/client-iam";
+import { ListOpenIDConnectProvidersCommand, type RoleDetail } from "@aws-sdk/client-iam";
 import type { Principal } from "@lanyard/core";
 import { isEksProvider, issuerOf, openToAnyPod, withoutScheme } from "@lanyard/core/documents";
 import { type Home, regionsIn } from "../accounts.ts";
@@ -8,8 +8,9 @@ import type { Check } from "../converge/check.ts";
 import type { Pass } from "../converge/pass.ts";
 import { accountOfScope } from "../scopes.ts";
 import type { ClusterRecord } from "../state/fleet.ts";
+import { outdatedAccountRole } from "./enrolment-check.ts";
 
-type AccountCheck = Check<Home & { principals: Principal[] }>;
+type AccountCheck = Check<Home & { stage: string; swept: string; principals: Principal[]; roles: RoleDetail[] }>;
 
 const openTrust: AccountCheck = {
   name: "roles",
@@ -25,7 +26,7 @@ const openTrust: AccountCheck = {
   },
 };
 
-export const ACCOUNT_CHECKS = [openTrust];
+export const ACCOUNT_CHECKS: AccountCheck[] = [openTrust, outdatedAccountRole];
 
 /** Only where every cluster of the issuer's region is known. It may still serve a cluster in an account that is not enrolled. */
 export async function reportOrphanProviders({ runtime, scope, aws, findings }: Pass, fleet: ClusterRecord[]) {

@@ -52,7 +52,11 @@ async function sweepIam(pass: Pass) {
   await principalIndex(runtime).saveAccount(account, principals, readAt);
   await inOrderUnlessDry(pass, [
     () => queueOutdatedRoles(pass, principals),
-    () => pass.dry || inParallel(ACCOUNT_CHECKS, (check) => runCheck(pass, check, { ...runtime, principals })),
+    () =>
+      pass.dry ||
+      inParallel(ACCOUNT_CHECKS, (check) =>
+        runCheck(pass, check, { ...runtime, swept: account, principals, roles: details.roles }),
+      ),
     () => sweepPodRoles(pass, details),
     () => declared && reconcileAndIndexDeclared(pass, details),
   ]);

@@ -7,7 +7,7 @@ import { jobsDueBy, type NewJob, notifyScopes, SWEEP, saveJobs } from "../state/
 export const accountSweeps = (runtime: Runtime): NewJob[] =>
   enrolledAccounts(runtime).map((account) => ({ scope: accountScope(runtime, account), name: SWEEP, lane: "sweep" }));
 
-/** Queues whatever is due. Nothing else keeps time: no function sleeps or requeues itself. */
+/** Queues whatever is due. Nothing else keeps time: no function sleeps, or sends itself a delayed message. */
 export async function tick(runtime: Runtime): Promise<void> {
   const { configDigest, configText } = runtime;
   const recorded = await readDeployment(runtime);
