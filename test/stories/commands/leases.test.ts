@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { addEntry } from "../../support/access.ts";
-import { aWorld, byLanyard, MINUTE, SECOND } from "../../support/world.ts";
+import { takesLeaseOn } from "../../support/table.ts";
+import { aWorld, MINUTE, SECOND } from "../../support/world.ts";
 
 /** `prod` has a grant that ends in a minute, and an entry to adopt. */
 async function withWorkAhead() {
@@ -39,12 +40,14 @@ test("a killed command holds up expiry only briefly, and doctor shows its lease 
 test("a slow command keeps its lease for as long as it works", async () => {
   const world = await withWorkAhead();
   const start = world.now;
+  let isHeld = false;
   world.sandbox.intercept(async (call, proceed) => {
-    if (!byLanyard(call)) world.sandbox.clock.advance(3 * SECOND);
+    isHeld ||= takesLeaseOn(call, world.clusterArn("prod"));
+    if (isHeld) world.sandbox.clock.advance(2 * SECOND);
     return proceed();
   });
   expect(await world.cli("adopt prod")).toMatchObject({ code: 0, stderr: "" });
-  expect(world.now - start).toBeGreaterThan(1.5 * MINUTE);
+  expect(world.now - start).toBeGreaterThan(MINUTE);
 });
 
 test.for(["sync", "adopt prod", "release prod"])("an interrupted %s lets go at once", async (command) => {

@@ -83,11 +83,16 @@ export function withLease<T>(
     let renewal: Promise<void> | undefined;
     async function renew(epoch: number) {
       const next = endOfTerm();
-      // One that fails is tried again at the next call.
+      // One that fails is tried again.
       const renewed = await table.update(keyOf(scope), holdUntil(next + GRACE), stillHeldIn(epoch)).catch(() => false);
       if (renewed) [end, signal] = [next, abortAt(next)];
       renewal = undefined;
     }
+    const renewIfDue = () => {
+      if (now() < end && endOfTerm() - end > term / 4) renewal ??= renew(epoch);
+    };
+    // A long read, such as of every role in an account, makes no check meanwhile.
+    const heartbeat = Number.isFinite(term) ? setInterval(renewIfDue, term / 12) : undefined;
     const lease: Lease = {
       epoch,
       deadline,
@@ -96,7 +101,7 @@ export function withLease<T>(
       },
       checkHeld() {
         if (now() >= end) throw new LeaseLost(`The lease on ${scope} ran out.`);
-        if (endOfTerm() - end > term / 4) renewal ??= renew(epoch);
+        renewIfDue();
       },
       check() {
         if (interrupted?.aborted) throw new LeaseLost("Interrupted. Run the command again to finish.");
@@ -106,6 +111,7 @@ export function withLease<T>(
     try {
       return await work(lease);
     } finally {
+      clearInterval(heartbeat);
       await renewal;
       end = 0;
       if (lease.scopeIsGone) await table.delete(keyOf(scope), stillHeldIn(epoch));
