@@ -10,6 +10,7 @@ import {
   parseClusterArn,
   REMEDIES,
   type Reason,
+  shell,
 } from "@lanyard/core";
 import { watchedRegions } from "@lanyard/core/policy";
 import { formatSelector } from "@lanyard/core/requests";
@@ -48,7 +49,8 @@ type Result = Omit<Check, "check">;
 
 const passed = (message: string): Result => ({ ok: true, message });
 const failed = (message: string, fix: string): Result => ({ ok: false, message, fix });
-const redeploy = ({ stage }: Runtime) => `Run \`npx sst deploy --stage ${stage}\`, or check --stage and --region.`;
+const redeploy = ({ stage }: Runtime) =>
+  `Run \`${shell`npx sst deploy --stage ${stage}`}\`, or check --stage and --region.`;
 
 const CHECK_ACCESS = "Check your permissions and your connection.";
 
@@ -180,7 +182,7 @@ function checkDeployment(runtime: Runtime, deployed: DeploymentRecord | undefine
     ? passed(`It has had this configuration ${since}.`)
     : failed(
         `It has had another configuration ${since}.`,
-        `See what this file would change with \`lanyard plan\`, then run \`npx sst deploy --stage ${runtime.stage}\`.`,
+        `See what this file would change with \`lanyard plan\`, then run \`${shell`npx sst deploy --stage ${runtime.stage}`}\`.`,
       );
 }
 
