@@ -10,7 +10,10 @@ const PYTHON = fileURLToPath(new URL("../../../.servers/moto/bin/python", import
 // It takes any free port, says which, and ends when its parent does.
 const SERVE = `
 import logging, sys
+from moto.awslambda.models import LambdaBackend
 from moto.server import ThreadedMotoServer
+# It would run a queue's function in Docker. This way each message stays in its queue.
+LambdaBackend.send_sqs_batch = lambda *_: False
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
 server.start()
