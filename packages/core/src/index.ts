@@ -13,6 +13,7 @@ export { digest, sameData } from "./digest.ts";
 export type { Change, HistoryEntry, HistoryEvent } from "./history.ts";
 export {
   type Cluster,
+  type GroupWord,
   LEVELS,
   type LevelWord,
   type NodeType,

@@ -3,7 +3,7 @@ export { readDeclaredKinds, reconcileDeclared, recoverDeclared } from "./account
 export { plannedRoles } from "./account/planned-roles.ts";
 export { sweepAccount } from "./account/sweep.ts";
 export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
-export { chunksOf, inParallel, together } from "./async.ts";
+export { chunksOf, fromPages, inParallel, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";
 export { principalsIn, readAccount, readPrincipal, readQuotas, tagList, tagsOf } from "./aws/iam.ts";
@@ -33,9 +33,10 @@ export { releaseResources } from "./converge/ownership.ts";
 export { type AdoptedResource, type Adoption, createPass, markFor, type Pass } from "./converge/pass.ts";
 export { resultEvents } from "./converge/result-events.ts";
 export { Blocked, isNamed, MalformedMessage, messageOf, unlessMissing, verdictOf } from "./errors.ts";
-export { AwsAuthDocument } from "./kubernetes/aws-auth.ts";
-export { corePath, keyOfObject, splitObjectKey } from "./kubernetes/client.ts";
+export { AWS_AUTH, AwsAuthDocument } from "./kubernetes/aws-auth.ts";
+export { corePath, KubernetesClient, keyOfObject, splitObjectKey } from "./kubernetes/client.ts";
 export { credentialsOf, type Pod, podNames, podsRunningAs } from "./kubernetes/pods.ts";
+export { clusterToken } from "./kubernetes/token.ts";
 export { parseEvent } from "./loop/event.ts";
 export { reconcile, reconcileQueued } from "./loop/reconcile.ts";
 export { route } from "./loop/route.ts";
@@ -69,8 +70,18 @@ export {
   type ScopeRecords,
   statusId,
 } from "./state/items.ts";
-export { CLUSTER, DECLARED, enqueue, type Job, jobsDueBy, type Lane, SWEEP, saveJobs } from "./state/jobs.ts";
+export {
+  CLUSTER,
+  DECLARED,
+  enqueue,
+  type Job,
+  jobsDueBy,
+  type Lane,
+  SETTLE_TIME,
+  SWEEP,
+  saveJobs,
+} from "./state/jobs.ts";
 export { heldLeases } from "./state/lease.ts";
-export { indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
+export { indexedPrincipal, indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
 export { EmptyTable } from "./state/table.ts";
 export { TRUST_POLICY, type TrustRecord } from "./state/trust.ts";

@@ -23,4 +23,4 @@ export {
   sectionOfPath,
 } from "./pod-roles.ts";
 export { jsonSchema } from "./schema.ts";
-export type { ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";
+export type { AllowRule, ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";

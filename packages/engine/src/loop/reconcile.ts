@@ -9,14 +9,19 @@ import { createPass, type Pass } from "../converge/pass.ts";
 import { LeaseLost, MalformedMessage, messageOf, verdictOf } from "../errors.ts";
 import { reconcileRoleJobs } from "../role/reconcile.ts";
 import { type Runtime, withStoredConfig } from "../runtime.ts";
-import { readDeployment } from "../state/fleet.ts";
 import { dueJobsIn, finishJob, type Job, type NextRun, OUTBOX, SWEEP, saveJobs, saveProgress } from "../state/jobs.ts";
 import { type Lease, withLease } from "../state/lease.ts";
+import { jobsForThisFile } from "./outdated.ts";
 
 /** No new batch is begun with less time than this left. */
 const WIND_DOWN = 45_000;
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
+
+type RunResult = "done" | "paused" | "left due";
+
+/** Which of a scope's due jobs to do now. It is asked again before each batch. */
+type ChooseJobs = (runtime: Runtime, due: Job[]) => Promise<Job[]>;
 
 type Chunks = AsyncGenerator<string, unknown>;
 
@@ -36,18 +41,23 @@ function reconcilerOf(scope: string): Reconciler {
   return { runJobs: reconcileRoleJobs, sweep: async () => {} };
 }
 
-/** The same as `reconcile`, for a scope that a queue's message names. */
+/** The same as `reconcile`, for a function, whose file may not be the deployed one. A queue's message names the scope. */
 export async function reconcileQueued(runtime: Runtime, scope: string, deadline: number) {
   if (!parseArn(scope)) throw new MalformedMessage("It does not name a scope.");
-  return (await readDeployment(runtime))?.uninstalled ? "uninstalled" : reconcile(runtime, scope, deadline);
+  return reconcile(runtime, scope, deadline, jobsForThisFile);
 }
 
 /** Does a scope's due work under its lease. What is left at the deadline stays due, and the next tick queues it. */
-export async function reconcile(base: Runtime, scope: string, deadline: number): Promise<"done" | "busy" | "paused"> {
+export async function reconcile(
+  base: Runtime,
+  scope: string,
+  deadline: number,
+  choose: ChooseJobs = async (_runtime, due) => due,
+): Promise<RunResult | "busy"> {
   const runtime = await withStoredConfig(base);
   do {
     const result = await withLease(runtime, scope, { deadline }, (lease) =>
-      new JobRunner(runtime, scope, lease).runAll(),
+      new JobRunner(runtime, scope, lease).runAll(choose),
     );
     if (result !== "done") return result;
     // Whoever added work a moment ago found the lease taken, and left that work to us.
@@ -68,17 +78,19 @@ class JobRunner {
     this.#lease = lease;
   }
 
-  async runAll(): Promise<"done" | "paused"> {
+  async runAll(choose: ChooseJobs): Promise<RunResult> {
     try {
       while (this.#runtime.now() < this.#lease.deadline - WIND_DOWN) {
         this.#lease.check();
-        const due = await dueJobsIn(this.#runtime, this.#scope);
+        const all = await dueJobsIn(this.#runtime, this.#scope);
+        if (all.length === 0) return "done";
+        const due = await choose(this.#runtime, all);
         const jobs = due.filter(({ name }) => name !== SWEEP && name !== OUTBOX);
         const [outbox, sweep] = [OUTBOX, SWEEP].map((name) => due.find((job) => job.name === name));
         if (jobs.length > 0) await this.#runBatch(jobs, reconcilerOf(this.#scope).runJobs);
         else if (outbox) await this.#runBatch([outbox], (pass) => drainOutbox(pass).then(() => [outbox]));
         else if (sweep) await this.#runSweepChunk(sweep);
-        else return "done";
+        else return "left due";
       }
       if (this.#sweep?.job.resume) await saveProgress(this.#runtime, this.#sweep.job, this.#lease.epoch);
     } catch (error) {

@@ -18,7 +18,11 @@ export async function tick(runtime: Runtime): Promise<void> {
   // A sweep sets the next one going. This starts the first, and the one after a change of configuration.
   const overdue = sweeps.filter(({ scope }) => runtime.now() - (swept.get(scope) ?? 0) > runtime.config.sweep.every);
   await saveJobs(runtime, isNew ? sweeps : overdue, !isNew);
-  if (isNew) await saveDeployment(runtime, { configDigest, configText, at: runtime.now() });
+  if (isNew) {
+    await saveDeployment(runtime, { configDigest, configText, at: runtime.now() });
+    // Saved before the record, they outlive a crash here. But until the record, a function with the old file could take them.
+    await saveJobs(runtime, sweeps);
+  }
 
   const due = await jobsDueBy(runtime, runtime.now());
   await notifyScopes(runtime, [...due, ...(isNew ? sweeps : [])]);
