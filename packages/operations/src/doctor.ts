@@ -1,6 +1,3 @@
-import { CloudTrailClient, DescribeTrailsCommand, GetTrailStatusCommand } from "@aws-sdk/client-cloudtrail";
-import { DescribeRuleCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
-import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from "@aws-sdk/client-sqs";
 import {
   formatDuration,
   formatTime,
@@ -10,11 +7,10 @@ import {
   parseClusterArn,
   REMEDIES,
   type Reason,
-  shell,
 } from "@lanyard/core";
 import { watchedRegions } from "@lanyard/core/policy";
 import { formatSelector } from "@lanyard/core/requests";
-import { queueName, ruleName } from "@lanyard/deployment";
+import { queueName } from "@lanyard/deployment";
 import {
   accountScope,
   createPass,
@@ -31,61 +27,22 @@ import {
   readQuotas,
   SWEEP,
   sweepTimes,
-  unlessMissing,
   verdictOf,
 } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
+import { checkRule, checkTrail, countMessages } from "./doctor/events.ts";
+import { failed, howToDeploy, passed, type Result, redeploy } from "./doctor/result.ts";
 import { listAllClusters } from "./resolve.ts";
 import { type FleetStatus, readFleetStatus } from "./status.ts";
 
-export interface Check {
+export interface Check extends Result {
   check: string;
-  ok: boolean;
-  message: string;
-  fix?: string;
 }
-
-type Result = Omit<Check, "check">;
-
-const passed = (message: string): Result => ({ ok: true, message });
-const failed = (message: string, fix: string): Result => ({ ok: false, message, fix });
-const redeploy = ({ stage }: Runtime) =>
-  `Run \`${shell`npx sst deploy --stage ${stage}`}\`, or check --stage and --region.`;
 
 const CHECK_ACCESS = "Check your permissions and your connection.";
 
 /** Ticks come every minute, and a pass holds its lease for at most five. */
 const OVERDUE = 10 * MINUTE;
-
-async function checkTrail({ aws }: Runtime, account: string, region: string, forIam: boolean): Promise<Result> {
-  const client = aws.client(CloudTrailClient, account, region);
-  const { trailList = [] } = await client.send(new DescribeTrailsCommand({ includeShadowTrails: true }));
-  const trails = trailList.filter(({ IncludeGlobalServiceEvents }) => !forIam || IncludeGlobalServiceEvents);
-  // One that may not be read, such as the organisation's, must not hide another that is logging.
-  const states = await Promise.allSettled(
-    trails.map(({ TrailARN }) => client.send(new GetTrailStatusCommand({ Name: TrailARN }))),
-  );
-  const logging = trails[states.findIndex((state) => state.status === "fulfilled" && state.value.IsLogging)];
-  if (logging) return passed(`The trail ${logging.Name} is logging.`);
-  for (const state of states) if (state.status === "rejected") throw state.reason;
-  return failed(
-    "No trail is logging, so changes wait for the sweep.",
-    "Create a multi-region CloudTrail trail with global service events, and start it.",
-  );
-}
-
-async function checkRule(runtime: Runtime, account: string, region: string, name: string): Promise<Result> {
-  const atHome = account === runtime.account;
-  const Name = ruleName(runtime.stage, atHome && region === runtime.region ? name : `forward-${name}`);
-  const found = await unlessMissing(
-    runtime.aws.client(EventBridgeClient, account, region).send(new DescribeRuleCommand({ Name })),
-  );
-  if (found?.State?.startsWith("ENABLED")) return passed(`The rule ${Name} is enabled.`);
-  return failed(
-    `The rule ${Name} is ${found ? "disabled" : "missing"}.`,
-    atHome ? redeploy(runtime) : `Deploy \`lanyard init account\`'s template in ${region} of that account.`,
-  );
-}
 
 /** IAM reports the other quotas, and not this one. An account that has more has had it raised. */
 const DEFAULT_PROVIDERS = 100;
@@ -104,18 +61,12 @@ async function checkQuotas({ aws }: Runtime, account: string): Promise<Result> {
   return uses.some(({ tight }) => tight) ? failed(message, REMEDIES.QuotaReached) : passed(message);
 }
 
-async function checkDeadLetters({ aws, account, region, stage }: Runtime): Promise<Result> {
-  const sqs = aws.client(SQSClient, account, region);
-  const QueueName = queueName(stage, "dead");
-  const { QueueUrl } = await sqs.send(new GetQueueUrlCommand({ QueueName }));
-  const { Attributes } = await sqs.send(
-    new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["ApproximateNumberOfMessages"] }),
-  );
-  const count = Number(Attributes?.ApproximateNumberOfMessages);
+async function checkDeadLetters(runtime: Runtime): Promise<Result> {
+  const count = await countMessages(runtime, "dead");
   return count === 0
     ? passed("There are none.")
     : failed(
-        `${QueueName} holds ${count}.`,
+        `${queueName(runtime.stage, "dead")} holds ${count}.`,
         "Find the cause in the functions' logs, then purge the queue. The sweep covers what they said.",
       );
 }
@@ -144,7 +95,7 @@ async function checkBacklog(runtime: Runtime): Promise<Result> {
   const oldest = jobs.reduce((first, job) => (job.dueAt < first.dueAt ? job : first));
   return failed(
     `Work for ${oldest.scope} has waited ${formatDuration(runtime.now() - oldest.dueAt)}. Grants do not expire meanwhile.`,
-    "Check the tick function's schedule, and the logs of tick and reconcile. `lanyard sync` does the work from here.",
+    "Check the tick function's schedule, and the logs of tick and reconcile. If a deploy stopped halfway, deploy again. `lanyard sync` does the work from here.",
   );
 }
 
@@ -182,7 +133,7 @@ function checkDeployment(runtime: Runtime, deployed: DeploymentRecord | undefine
     ? passed(`It has had this configuration ${since}.`)
     : failed(
         `It has had another configuration ${since}.`,
-        `See what this file would change with \`lanyard plan\`, then run \`${shell`npx sst deploy --stage ${runtime.stage}`}\`.`,
+        `See what this file would change with \`lanyard plan\`, then deploy it ${howToDeploy(runtime)}.`,
       );
 }
 

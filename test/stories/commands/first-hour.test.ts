@@ -116,7 +116,7 @@ test("doctor finds each fault, and gives its fix", async () => {
 
   world.cluster("prod").reachable = false;
   const undeployed = (await world.cli("doctor --stage other")).stdout;
-  expect(undeployed).toContain("Fix: Run `npx sst deploy --stage other`");
+  expect(undeployed).toContain("Fix: Deploy with `npx sst deploy --stage other`, or with `lanyard export terraform`");
   expect(undeployed).toMatch(/FAIL {2}cluster prod: From here: .* cannot be reached/);
 
   for (const name of ["dev", "ops"]) await world.createRole(name, { "lanyard/access/prod": "view" });

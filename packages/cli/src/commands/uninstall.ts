@@ -45,7 +45,7 @@ export default async function run({ out, options, connect }: Call<"uninstall">) 
   const code = printOwnershipResult(out, "Released", result);
   out.warn(
     code === EXIT.fine
-      ? `The functions now change nothing. Remove the stack with: ${shell`npx sst remove --stage ${stage}`}`
+      ? `The functions now change nothing. Remove the stack with \`terraform destroy\`, or with: ${shell`npx sst remove --stage ${stage}`}`
       : "The functions now change nothing. Mend the above and run this again before you remove the stack.",
   );
   return code;
