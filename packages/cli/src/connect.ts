@@ -40,6 +40,7 @@ export async function openConnection(io: Io, out: Output, options: ConnectWith) 
     readFallbackFile,
     table,
     callTimeout,
+    asPlanner: options.asPlanner,
     deferExit,
   });
   Object.assign(out, { account: connection.account, region: connection.region });

@@ -20,6 +20,7 @@ export {
   logicalName,
   METRIC_NAMESPACE,
   type MetricName,
+  plannerRoleArn,
   QUEUES,
   type QueueName,
   queueName,
@@ -31,6 +32,7 @@ export {
 } from "./names.ts";
 export { eventPatterns, PRINCIPAL_CALLS } from "./patterns.ts";
 export { permissionsFor } from "./permissions/functions.ts";
+export { plannerPolicy } from "./permissions/planner.ts";
 export { ROUTE_SESSION_POLICY } from "./permissions/principals.ts";
 export { CONSUMERS, describeDeadLetterQueue, describeQueues } from "./queues.ts";
 export { checkExistingTable, TABLE, tableDefinition } from "./table.ts";

@@ -28,6 +28,10 @@ export const accountRoleArn = (home: { config: Config; partition: string; stage:
   home.config.accounts.find((one) => one.id === id)?.role ??
   `arn:${home.partition}:iam::${id}:role/${roleName(home.stage, "account")}`;
 
+/** The read-only role that people make for planning pull requests, in each account. */
+export const plannerRoleArn = ({ partition, stage }: { partition: string; stage: string }, account: string): string =>
+  `arn:${partition}:iam::${account}:role/lanyard-${stage}-planner`;
+
 export const METRIC_NAMESPACE = "Lanyard";
 
 export type MetricName =

@@ -39,19 +39,20 @@ export interface Runtime extends Store, Queue {
 }
 
 export type RuntimeOptions = Omit<Runtime, "partition" | "deployment" | "aws" | "table" | "now"> &
-  Pick<AwsOptions, "client" | "callTimeout" | "sessionPolicy"> & { now?: () => number };
+  Pick<AwsOptions, "client" | "callTimeout" | "sessionPolicy" | "asPlanner"> & { now?: () => number };
 
 export function createRuntime({
   client,
   callTimeout,
   sessionPolicy,
+  asPlanner,
   now = Date.now,
   ...options
 }: RuntimeOptions): Runtime {
   const { config, stage, account, region } = options;
   const partition = partitionOf(region);
   const home = { config, stage, account, region, partition };
-  const aws = Aws.connect({ ...home, client, callTimeout, sessionPolicy, iamRegion: iamRegion(partition) });
+  const aws = Aws.connect({ ...home, client, callTimeout, sessionPolicy, asPlanner, iamRegion: iamRegion(partition) });
   const table = new Table(aws.dynamodb, tableName(stage));
   return { ...options, partition, deployment: `${account}:${region}:${stage}`, aws, table, now };
 }

@@ -28,6 +28,8 @@ export interface ConnectOptions extends Pick<Connection, "stage" | "wait">, Pick
   callTimeout: CallTimeout;
   region?: string;
   profile?: string;
+  /** Assumes only read-only roles. */
+  asPlanner?: boolean;
   /** Overrides for every AWS client. */
   client?: ClientSettings;
   /** Without it, the configuration is the one that the table records, or else `readFallbackFile`'s. */
@@ -104,7 +106,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   const runtimeWith = ({ config, digest, text }: ConfigFile) =>
     createRuntime({
       ...{ client, account, region, stage, now, config, configDigest: digest, configText: text },
-      ...{ callTimeout, deferExit, ownCredentials: false },
+      ...{ callTimeout, deferExit, asPlanner: options.asPlanner, ownCredentials: false },
       // The next tick, or the next sync, finds the work.
       notify: async () => {},
       observer: {

@@ -25,6 +25,8 @@ export interface Plan {
   changes: PlannedChange[];
   /** Words that would not be granted. */
   refusals: Status[];
+  /** Words that would end, once `lanyard approve` lets them. */
+  held: Status[];
   findings: Finding[];
   /** What could not be read, so that the plan says nothing of it. */
   unknown: { scope: string; message: string }[];
@@ -79,6 +81,7 @@ export async function plan({ [RUNTIME]: base }: Connection, progress?: (scope: s
       (a, b) => a.scope.localeCompare(b.scope) || a.kind.localeCompare(b.kind) || a.key.localeCompare(b.key),
     ),
     refusals: [...refused.filter(isShown), ...withoutCluster],
+    held: statuses.filter(({ reason }) => reason === "RemovalHeld"),
     findings: findings.filter(isShown),
     unknown: distinctBy(unknown, ({ scope, message }) => scope + message),
   };

@@ -3,7 +3,7 @@
 import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
 import { exportTrust, providerArn, type TrustNeed } from "@lanyard/core/documents";
 import { formatSelector, formatTagKey, formatTagValue } from "@lanyard/core/requests";
-import { accountTemplate } from "@lanyard/deployment";
+import { accountTemplate, plannerPolicy } from "@lanyard/deployment";
 import { describeCluster } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { resolveCluster } from "./resolve.ts";
@@ -15,6 +15,9 @@ export function renderAccountTemplate({ [RUNTIME]: runtime }: Connection, operat
   if (!outsider) return accountTemplate(runtime, operators);
   throw new UserError(`--operator "${outsider}" must be in account ${account}, where Lanyard runs, and be an IAM ARN.`);
 }
+
+export const renderPlannerPolicy = ({ [RUNTIME]: runtime }: Connection, account?: string): string =>
+  `${JSON.stringify(plannerPolicy(runtime, account), null, 2)}\n`;
 
 type TrustQuery = {
   cluster: string;

@@ -5,7 +5,7 @@ import { IAMClient } from "@aws-sdk/client-iam";
 import { SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AssumeRoleCommand, STSClient, type STSClientConfig } from "@aws-sdk/client-sts";
 import type { Config } from "@lanyard/core/config";
-import { accountRoleArn } from "@lanyard/deployment";
+import { accountRoleArn, plannerRoleArn } from "@lanyard/deployment";
 import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
 import { RateLimiter } from "./rate-limiter.ts";
 import { type CallTimeout, type Client, HTTP_TIMEOUTS, refusingWebPages, send } from "./send.ts";
@@ -21,6 +21,8 @@ export interface AwsOptions {
   callTimeout?: CallTimeout;
   /** Narrows every role that is assumed in another account. */
   sessionPolicy?: string;
+  /** Assumes the read-only planner's role in other accounts, and no role for Kubernetes. */
+  asPlanner?: boolean;
   config: Config;
   stage: string;
   account: string;
@@ -89,7 +91,7 @@ export class Aws {
 
   /** With `role`, as that role, assumed from the account's own credentials. */
   sts(account: string, region: string, role?: string): STSClient {
-    if (!role) return this.client(STSClient, account, region);
+    if (!role || this.#options.asPlanner) return this.client(STSClient, account, region);
     const credentials = this.#assuming(role, () => this.#raw(STSClient, account, region));
     return this.#once(STSClient, `${account} ${region} ${role}`, () =>
       refusingWebPages(new STSClient(this.#settings(region, credentials))),
@@ -123,7 +125,7 @@ export class Aws {
   #credentialsIn(account: string): AwsCredentialIdentityProvider | undefined {
     const { account: home, region, sessionPolicy } = this.#options;
     if (account === home) return undefined;
-    const role = accountRoleArn(this.#options, account);
+    const role = (this.#options.asPlanner ? plannerRoleArn : accountRoleArn)(this.#options, account);
     return this.#assuming(role, () => this.#raw(STSClient, home, region), sessionPolicy);
   }
 
