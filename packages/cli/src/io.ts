@@ -8,12 +8,17 @@ export interface Io extends Streams {
   cwd: string;
   now(): number;
   wait(duration: number): Promise<unknown>;
+  /** Absent where there is no terminal. */
+  ask?(question: string): Promise<string>;
+  /** From then on, Ctrl-C calls the listener and no longer ends the process. */
+  onInterrupt?(listener: () => void): void;
   /** Overrides for every AWS client. */
   client?: ConnectOptions["client"];
   deferExit?: ConnectOptions["deferExit"];
 }
 
-export interface ConnectWith extends Partial<Pick<ConnectOptions, "stage" | "region" | "profile" | "table">> {
+export interface ConnectWith
+  extends Partial<Pick<ConnectOptions, "stage" | "region" | "profile" | "table" | "asPlanner">> {
   config?: string;
   /** Whether ./lanyard.yaml stands in for --config. Otherwise the deployed configuration does. */
   needsFile?: boolean;

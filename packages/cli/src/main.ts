@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { setTimeout as wait } from "node:timers/promises";
+import { askAtTerminal } from "./ask.ts";
 import { deferringSignals } from "./interrupt.ts";
 import { EXIT } from "./io.ts";
 import { run } from "./program.ts";
@@ -16,6 +17,13 @@ for (const stream of [stdout, stderr]) {
   });
 }
 
-const io = { stdout, stderr, cwd: process.cwd(), now: Date.now, wait, deferExit: deferringSignals() };
+const ask = process.stdin.isTTY ? askAtTerminal : undefined;
+
+/** Every time, not once: under npx, one Ctrl-C arrives twice. */
+function onInterrupt(listener: () => void) {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, listener);
+}
+
+const io = { ask, onInterrupt, stdout, stderr, cwd: process.cwd(), now: Date.now, wait, deferExit: deferringSignals() };
 const code = await run(process.argv.slice(2), io);
 process.exitCode ??= code;
