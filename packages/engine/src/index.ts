@@ -7,6 +7,7 @@ export { chunksOf, fromPages, inParallel, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";
 export { principalsIn, readAccount, readPrincipal, readQuotas, tagList, tagsOf } from "./aws/iam.ts";
+export { mayHaveNodes } from "./aws/nodes.ts";
 export { type CallTimeout, HTTP_TIMEOUTS, NoAnswer, refusingWebPages, send } from "./aws/send.ts";
 export { pruneBindings } from "./cluster/bindings.ts";
 export { principalKeysOn } from "./cluster/changed-requests.ts";

@@ -17,6 +17,7 @@ import {
   credentialsOf,
   hasAgent,
   isFargateOnly,
+  mayHaveNodes,
   type Pod,
   podNames,
   podsRunningAs,
@@ -91,7 +92,7 @@ async function addPodIdentity(context: ClusterContext, candidate: Candidate, irs
     return left("It is granted in lanyard.yaml. Add `pod` beside its `irsa` there.");
   }
   // A job's next pod would prefer the association, even on a node that cannot serve it.
-  if (pods.length === 0 && (await context.api.nodes()).some(({ type }) => type === "fargate" || type === "windows")) {
+  if (pods.length === 0 && mayHaveNodes(await context.api.nodes(), "fargate", "windows")) {
     const grant = `lanyard grant role/${role.name} ${context.cluster.arn} pod:${formatWord(word)}`;
     return left(`No pod shows where it runs. If that is never on Fargate or Windows, run: ${grant}`);
   }

@@ -17,6 +17,7 @@ import { secretsService } from "./secrets.ts";
 import { AwsError, type Call, refuse, type Service } from "./service.ts";
 import { NamingSigner } from "./signer.ts";
 import { sqsService } from "./sqs.ts";
+import { ssmService } from "./ssm.ts";
 import { stsService } from "./sts.ts";
 import { decodeRequest, encodeError, encodeResult, type WireRequest, type WireResponse } from "./wire.ts";
 
@@ -41,6 +42,7 @@ export class Sandbox extends Cloud {
     sqs: sqsService(this.queues, () => this.endpoint),
     dynamodb: dynamoService(),
     secretsmanager: secretsService(),
+    ssm: ssmService(this),
     ec2: ec2Service(this),
     autoscaling: scalingService(),
   };

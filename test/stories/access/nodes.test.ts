@@ -1,5 +1,6 @@
 import { AutoScaling } from "@aws-sdk/client-auto-scaling";
 import { EC2 } from "@aws-sdk/client-ec2";
+import { SSM } from "@aws-sdk/client-ssm";
 import { describe, expect, test } from "vitest";
 import {
   ACCESS,
@@ -15,8 +16,9 @@ import {
   row,
   setRows,
 } from "../../support/access.ts";
-import { messageFor } from "../../support/status.ts";
-import { aWorld, everyCluster } from "../../support/world.ts";
+import { enforcing, namesIn } from "../../support/declared.ts";
+import { findingsOf, messageFor, reasonsFound } from "../../support/status.ts";
+import { aWorld, everyCluster, MINUTE } from "../../support/world.ts";
 
 const Tags = [{ Key: "kubernetes.io/cluster/prod", Value: "owned" }];
 const AUTO_POOL = { Key: "eks:kubernetes-node-pool-name", Value: "general-purpose" };
@@ -248,4 +250,118 @@ test("running nodes keep their entry when someone writes a row for their role, o
   await world.deploy({});
   await moveTo(world, "API");
   expect(nodes()).toEqual(["busy", "idle", "automatic", "theirs"]);
+});
+
+const REFUSED = { code: "AccessDeniedException", status: 403 };
+
+const createCluster = (world, fields) =>
+  world.eks.createCluster({
+    ...{ name: "prod", roleArn: world.roleArn("eks"), resourcesVpcConfig: {} },
+    ...{ accessConfig: { authenticationMode: "API" }, ...fields },
+  });
+
+test("in a region without Fargate, other nodes are found and their mappings end", async () => {
+  const world = await aWorld(everyCluster({ discoverNodes: true }));
+  world.sandbox.fail("ListFargateProfiles", REFUSED);
+  await launch(world, await profileFor(world, "found"));
+  await world.createCluster("prod");
+  await world.createRole("untagged", { [NODE]: "linux" });
+  await world.createRole("pods", { [NODE]: "fargate" });
+  await world.drain();
+  for (const role of ["untagged", "pods"]) await world.untagRole(role, NODE);
+  await world.settle();
+  expect(await world.answers()).toEqual(["found linux: granted InPlace", "pods fargate: granted KeptForNodes"]);
+  expect(await world.findings()).toEqual([]);
+});
+
+test("a list that cannot be read keeps what it last showed, and puts off no expiry", async () => {
+  const world = await aWorld(everyCluster({ discoverNodes: true }));
+  await launch(world, await profileFor(world, "found"));
+  await world.createCluster("prod");
+  for (const role of ["timed", "untagged", "unread"])
+    await world.createRole(role, { [NODE]: `linux until=${world.in(2 * MINUTE)}` });
+  await world.settle();
+  world.sandbox.fail("DescribeInstances");
+  world.sandbox.fail(({ action, input }) => action === "GetRole" && input.RoleName === "unread");
+  await world.untagRole("untagged", NODE);
+  const nodeRole = await world.createRole("managed");
+  await world.eks.createNodegroup({ clusterName: "prod", nodegroupName: "a", nodeRole, subnets: [] });
+  await world.settle();
+  const nodes = () => ["found", "timed", "untagged", "unread"].filter((role) => isNode(world, role));
+  expect(nodes()).toHaveLength(4);
+  expect(await world.answers()).toContain("managed linux: granted InPlace");
+  expect(await findingsOf(world)).toContain("CallFailed node discovery: instances");
+
+  await world.advance(MINUTE);
+  expect(nodes()).toEqual(["found"]);
+});
+
+// https://github.com/aws/containers-roadmap/issues/755
+test.each([
+  ["CONFIG_MAP", 0],
+  ["CONFIG_MAP", 7 * MINUTE],
+  ["API", 7 * MINUTE],
+])("in %s mode, a mapping that EKS takes away %i ms into a deletion is put back", async (mode, deletionTime) => {
+  const world = await aWorld();
+  await world.createCluster("prod", { mode });
+  world.cluster("prod").nodeDeletionTime = deletionTime;
+  const nodeRole = await world.createRole("nodes/pool", { [NODE]: "linux" });
+  const podExecutionRoleArn = await world.createRole("pods", { [NODE]: "fargate" });
+  const [group, profile] = [{ nodegroupName: "a" }, { fargateProfileName: "b" }].map((name) => ({
+    clusterName: "prod",
+    ...name,
+  }));
+  await world.eks.createNodegroup({ ...group, nodeRole, subnets: [] });
+  await world.eks.createFargateProfile({ ...profile, podExecutionRoleArn });
+  await world.settle();
+
+  await world.eks.deleteNodegroup(group);
+  await world.eks.deleteFargateProfile(profile);
+  await (deletionTime ? world.advance(deletionTime + 30_000) : world.drain());
+  expect([isNode(world, "pool"), isNode(world, "pods")]).toEqual([true, true]);
+});
+
+test("hybrid nodes are found in Systems Manager, and keep their mapping until they are deregistered", async () => {
+  const world = await aWorld(everyCluster({ discoverNodes: true }));
+  const ssm = new SSM(world.sandbox.clientConfig());
+  for (const [IamRole, cluster] of [
+    ["onsite", "prod"],
+    ["elsewhere", "test"],
+  ]) {
+    await world.createRole(IamRole);
+    await ssm.createActivation({ IamRole, Tags: [{ Key: "EKSClusterARN", Value: world.clusterArn(cluster) }] });
+  }
+  await createCluster(world, { remoteNetworkConfig: { remoteNodeNetworks: [{ cidrs: ["10.80.0.0/16"] }] } });
+  await world.settle();
+  expect(await world.answers()).toEqual(["onsite hybrid: granted InPlace"]);
+
+  await world.deploy({});
+  expect(await world.answers()).toEqual(["onsite hybrid: granted KeptForNodes"]);
+  const [{ InstanceId }] = (await ssm.describeInstanceInformation({})).InstanceInformationList;
+  await ssm.deregisterManagedInstance({ InstanceId });
+  await world.sweep();
+  expect(isNode(world, "onsite")).toBe(false);
+});
+
+test("an Auto Mode cluster needs the Pod Identity agent once it has other nodes", async () => {
+  const world = await aWorld();
+  await createCluster(world, { computeConfig: { enabled: true } });
+  await launch(world, await profileFor(world, "automatic"), { tags: [...Tags, AUTO_POOL] });
+  await world.createRole("api", { "lanyard/pod/prod": "web/api" });
+  await world.settle();
+  expect(await reasonsFound(world)).toEqual([]);
+
+  await launch(world, await profileFor(world, "pool"));
+  await world.sweep();
+  expect(await reasonsFound(world)).toEqual(["NoPodIdentityAgent"]);
+  await world.deploy(everyCluster({ podIdentityAgent: true }));
+  expect([world.cluster("prod").addons.size, await reasonsFound(world)]).toEqual([1, []]);
+});
+
+test("a declared role is not deleted under Auto Mode's instances, although EC2 hides them", async () => {
+  const world = await aWorld(enforcing({ nodePools: { auto: {} } }));
+  const [{ InstanceProfileName: Name }] = (await world.iam.listInstanceProfiles({})).InstanceProfiles;
+  await launch(world, { Name }, { tags: [AUTO_POOL] });
+  await world.deploy(enforcing({}));
+  expect(await namesIn(world.iam)).toEqual([`profiles/${Name}`, `roles/${Name}`]);
 });

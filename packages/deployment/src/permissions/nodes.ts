@@ -10,5 +10,6 @@ export function discoverNodes({ partition }: Target, account: string): Statement
     ...allow("iam", ["GetInstanceProfile"], [`arn:${partition}:iam::${account}:instance-profile/*`]),
     ...allow("ec2", ["DescribeInstances", "DescribeLaunchTemplateVersions"], ["*"]),
     ...allow("autoscaling", ["DescribeAutoScalingGroups", "DescribeLaunchConfigurations"], ["*"]),
+    ...allow("ssm", ["DescribeInstanceInformation"], ["*"]),
   ];
 }

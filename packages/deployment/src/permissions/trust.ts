@@ -36,6 +36,9 @@ function rolesAskedFor(target: Target, account: string, kinds: WordKind[], manag
 export const editTrust = (target: Target, account: string): Statement[] =>
   allow("iam", ["UpdateAssumeRolePolicy"], rolesAskedFor(target, account, ["pod", "irsa"], true));
 
+/** AWS does not say to which of these a node's access entry passes its role. */
+const NODE_SERVICES = ["ec2.amazonaws.com", "eks.amazonaws.com"];
+
 export function passRoles(target: Target, account: string): Statement[] {
   const { config, partition } = target;
   const targets = rulesIn(target, account).grants.flatMap(({ options }) => options.targetRole ?? []);
@@ -46,7 +49,7 @@ export function passRoles(target: Target, account: string): Statement[] {
   const profiles = nodePools.some((pool) => pool.instanceProfile && pool.clusters) ? [`${roles}/*`] : [];
   return [
     ...allow("iam", ["PassRole"], [...rolesAskedFor(target, account, ["pod", "node"], false), ...targets, ...pools]),
-    ...allow("iam", ["PassRole"], profiles, { StringEquals: { "iam:PassedToService": "eks.amazonaws.com" } }),
+    ...allow("iam", ["PassRole"], profiles, { StringEquals: { "iam:PassedToService": NODE_SERVICES } }),
   ];
 }
 

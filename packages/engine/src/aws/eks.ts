@@ -14,6 +14,8 @@ export interface EksCluster extends Cluster {
   /** In base64. */
   certificateAuthority?: string;
   autoMode: boolean;
+  /** It has a network for hybrid nodes. */
+  hasRemoteNodes: boolean;
 }
 
 export async function describeCluster(aws: Aws, arn: string): Promise<EksCluster | undefined> {
@@ -35,6 +37,7 @@ export async function describeCluster(aws: Aws, arn: string): Promise<EksCluster
     endpoint: cluster.endpoint,
     certificateAuthority: cluster.certificateAuthority?.data,
     autoMode: cluster.computeConfig?.enabled === true,
+    hasRemoteNodes: Boolean(cluster.remoteNetworkConfig?.remoteNodeNetworks?.length),
   };
 }
 

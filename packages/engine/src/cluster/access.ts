@@ -8,7 +8,6 @@ import {
   type EntrySpec,
   entryFor,
   fitIdentity,
-  isNodeGrant,
   rowFor,
   rowKey,
   unsupported,
@@ -135,7 +134,7 @@ function heldOn<Spec>({ kind }: Mapping<Spec>, { principal, claims, grants }: Gr
 }
 
 const carriesNodes = async (context: KindContext, { principalKey }: Grantee, held: Grant[]) =>
-  held.some(isNodeGrant) && nodesUse(context, principalKey);
+  (await nodesUse(context, principalKey, held)) !== "no";
 
 /** When the principal's mapping can be relied on, if it is too new for that now. */
 function worksFrom<Spec>(

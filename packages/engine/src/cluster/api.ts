@@ -1,6 +1,6 @@
 import { paginateListPodIdentityAssociations } from "@aws-sdk/client-eks";
-import type { Cluster } from "@lanyard/core";
 import { fromPages, memoized } from "../async.ts";
+import type { EksCluster } from "../aws/eks.ts";
 import { discoverNodes } from "../aws/nodes.ts";
 import type { Pass } from "../converge/pass.ts";
 import { AWS_AUTH, AwsAuthDocument } from "../kubernetes/aws-auth.ts";
@@ -17,7 +17,12 @@ import { tagWritersOn } from "../state/attribution.ts";
 export type ClusterApi = ReturnType<typeof clusterApi>;
 
 /** A cluster's clients, and what a pass reads from them at most once. `inBulk` is cheaper when all will be asked for. */
-export function clusterApi({ runtime, aws }: Pass, cluster: Cluster, kube: KubernetesClient, { inBulk = false } = {}) {
+export function clusterApi(
+  { runtime, aws }: Pass,
+  cluster: EksCluster,
+  kube: KubernetesClient,
+  { inBulk = false } = {},
+) {
   const eks = aws.eks(cluster);
   async function listAssociations(key?: string) {
     const { namespace, name: serviceAccount } = key ? splitObjectKey(key) : { name: undefined };

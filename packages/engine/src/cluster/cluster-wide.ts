@@ -3,7 +3,7 @@
 import { UpdateClusterConfigCommand } from "@aws-sdk/client-eks";
 import { digest, sameData } from "@lanyard/core";
 import { describeUnreadable, isUnreadable } from "@lanyard/core/documents";
-import { type Claim, claimsOfKind } from "@lanyard/core/plan";
+import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
 import { matchesCluster } from "@lanyard/core/policy";
 import { credentialsIn, secretName } from "../aws/secrets.ts";
 import { applyChange } from "../converge/apply.ts";
@@ -13,6 +13,7 @@ import type { ClusterRecord } from "../state/fleet.ts";
 import { mergeRecords, readScopeRecords, type ScopeRecords } from "../state/items.ts";
 import { CLUSTER, SWEEP } from "../state/jobs.ts";
 import { queueChangedPrincipals } from "./changed-requests.ts";
+import { needsAgent } from "./checks/agent.ts";
 import { type ClusterContext, updateRecord } from "./context.ts";
 import { type AddonSpec, AGENT } from "./kinds/addon.ts";
 import type { KindContext } from "./kinds/kind.ts";
@@ -84,11 +85,12 @@ async function reportUnreadableAwsAuth({ pass, cluster, api }: KindContext) {
   }
 }
 
-async function reconcileAgent({ pass, cluster, kinds }: ClusterContext, held: Claim[]) {
-  // Auto Mode has the agent built in.
-  const desired =
-    cluster.settings?.podIdentityAgent && !cluster.autoMode ? [{ key: AGENT, job: CLUSTER, spec: {} }] : [];
+async function reconcileAgent(context: ClusterContext, held: Claim[]) {
+  const { pass, cluster, kinds } = context;
   const claims = claimsOfKind<AddonSpec>(held, kinds.addon.name);
+  // Once installed it stays, for a cluster whose other nodes come and go.
+  const isWanted = cluster.settings?.podIdentityAgent && (claims.some(isLive) || (await needsAgent(context)));
+  const desired = isWanted ? [{ key: AGENT, job: CLUSTER, spec: {} }] : [];
   const [outcome] = await converge<AddonSpec>(pass, kinds.addon, { desired, claims, enforce: cluster.enforce });
   const observed = outcome?.desired && outcome.step.observed;
   if (observed?.state !== "present" || observed.spec.status !== "CREATE_FAILED") return;

@@ -12,7 +12,12 @@ export async function removeExpired({ pass, cluster, api, kinds }: ClusterContex
   const mapsNodes = ({ grants }: Claim) => grants.some(isNodeGrant);
   const ending = await inParallel(principalKeys, async (key) => {
     const claims = (await pass.records.claimsOf(key)).filter((claim) => isLive(claim) && claim.grants.some(isOver));
-    const isInUse = claims.some(mapsNodes) && (await nodesUse({ cluster, api }, key));
+    const isInUse =
+      (await nodesUse(
+        { cluster, api },
+        key,
+        claims.flatMap(({ grants }) => grants),
+      )) === "yes";
     return claims.filter((claim) => !(isInUse && mapsNodes(claim)));
   });
 

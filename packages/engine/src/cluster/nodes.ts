@@ -2,23 +2,46 @@ import { granted, type NodeType, principalKeyOfRef } from "@lanyard/core";
 import { poolName } from "@lanyard/core/config";
 import { fitIdentity, nodeTypeIn, servesNodes } from "@lanyard/core/plan";
 import { type Decision, grantsOf, keepGrant, matchesCluster } from "@lanyard/core/policy";
-import type { Grant, NodeRole } from "@lanyard/core/requests";
+import { type Grant, hasExpired, type NodeRole } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
-import { nodeRole, roleOfProfile } from "../aws/nodes.ts";
-import { CLUSTER } from "../state/jobs.ts";
+import {
+  distinctRoles,
+  isDeletingNodes,
+  type NodeSource,
+  type Nodes,
+  nodeRole,
+  readNodeSource,
+  roleOfProfile,
+} from "../aws/nodes.ts";
+import { readScopeRecords } from "../state/items.ts";
+import { CLUSTER, type Job, SETTLE_TIME } from "../state/jobs.ts";
+import type { ClusterContext } from "./context.ts";
 import type { KindContext } from "./kinds/kind.ts";
 
 const FOR_NODES = granted("KeptForNodes", "It is no longer granted, but nodes still use this role.");
+const FOR_UNSEEN_NODES = granted(
+  "KeptForNodes",
+  "It is no longer granted, but the nodes that may use it cannot be listed.",
+);
 
-/** Whether any node has this role, leaving out those that a mapping of type `besides` serves. Unknown means yes. */
+/**
+ * Whether nodes depend on the role's mapping, leaving out those that a mapping of type `besides` serves. It is unknown
+ * only if a source that could show nodes of these grants' types cannot be read.
+ */
 export async function nodesUse(
   { cluster, api }: Omit<KindContext, "pass">,
   principalKey: string,
+  grants: Grant[],
   besides?: NodeType,
-): Promise<boolean> {
+): Promise<"yes" | "no" | "unknown"> {
+  const mapped = grants.flatMap(({ word }) => (word.kind === "node" ? word.type : []));
+  if (mapped.length === 0) return "no";
+  const { roles, unread } = await api.nodes();
   const uses = ({ principal, type }: NodeRole) =>
     principalKeyOfRef(principal, cluster.account) === principalKey && !servesNodes(besides, type);
-  return (await api.nodes().catch(() => undefined))?.some(uses) ?? true;
+  if (roles.some(uses)) return "yes";
+  const wouldDepend = (type: NodeType) => mapped.some((one) => servesNodes(one, type)) && !servesNodes(besides, type);
+  return unread.some(({ types }) => types.some(wouldDepend)) ? "unknown" : "no";
 }
 
 /** Keeps a node mapping whose end, or change of type, would cut off running nodes. */
@@ -31,8 +54,12 @@ export async function keepForNodes(
   const { fitting } = fitIdentity(grantsOf(decision), held, "entries");
   const next = nodeTypeIn(fitting);
   const lost = held.filter(({ word }) => word.kind === "node" && !servesNodes(next, word.type));
-  if (lost.length === 0 || !(await nodesUse(context, principalKey, next))) return;
-  for (const grant of lost) keepGrant(decision, { ...grant, until: undefined }, FOR_NODES);
+  const use = await nodesUse(context, principalKey, lost, next);
+  for (const grant of lost) {
+    if (use === "yes") keepGrant(decision, { ...grant, until: undefined }, FOR_NODES);
+    // Only nodes that are seen put off an expiry.
+    else if (use === "unknown" && !hasExpired(grant, context.pass.now)) keepGrant(decision, grant, FOR_UNSEEN_NODES);
+  }
 }
 
 async function poolRoles({ pass, cluster }: KindContext): Promise<NodeRole[]> {
@@ -53,7 +80,40 @@ async function poolRoles({ pass, cluster }: KindContext): Promise<NodeRole[]> {
   return roles.flat();
 }
 
-/** The roles to map as nodes without a tag. */
-export async function nodesToMap(context: KindContext): Promise<NodeRole[]> {
-  return [...(await poolRoles(context)), ...(context.cluster.settings?.discoverNodes ? await context.api.nodes() : [])];
+const POOLS: NodeSource = { name: "node pools", origin: "node pool", types: [] };
+
+/** The roles to map as nodes without a tag. What a source gave last time stands for as long as it cannot be read. */
+export async function nodesToMap(context: ClusterContext): Promise<NodeRole[]> {
+  const { pass, cluster, api, record } = context;
+  const pools = await readNodeSource(POOLS, poolRoles(context));
+  const found = cluster.settings?.discoverNodes ? await api.nodes() : { roles: [], unread: [] };
+  function lastRead({ name, origin, types, problem }: Nodes["unread"][number]) {
+    const last = record.nodes.filter((role) => role.origin.startsWith(origin));
+    // A region without Fargate refuses the call for good.
+    if (types.includes("fargate") && problem.reason === "AccessDenied" && last.length === 0) return [];
+    pass.findings.raise(CLUSTER, `node discovery: ${name}`, problem);
+    pass.requeue.retryAfter(CLUSTER, problem);
+    return last;
+  }
+  return [
+    ...pools.roles,
+    ...pools.unread.flatMap(lastRead),
+    ...distinctRoles([...found.roles, ...found.unread.flatMap(lastRead)]),
+  ];
+}
+
+/** The job that follows the deletion of a node group or a Fargate profile. */
+export const NODE_REMOVAL = "node-removal";
+
+/** With the backoff between them, about four minutes. */
+const LOOKS_AFTER_REMOVAL = 8;
+
+/** At some point in a deletion EKS unmaps the role, though other nodes may use it, and no event tells when. */
+export async function recheckNodeMappings({ pass, cluster }: KindContext, { attempts = 0 }: Job): Promise<void> {
+  const records = await readScopeRecords(pass.runtime, pass.scope, "status");
+  const asking = [...records].filter(([, { statuses }]) => [...statuses.values()].some(({ kind }) => kind === "node"));
+  if (asking.length === 0) return;
+  pass.requeue.add(...asking.map(([name]) => ({ name })));
+  if (await isDeletingNodes(pass.aws, cluster)) pass.requeue.at(NODE_REMOVAL, pass.now + SETTLE_TIME);
+  else if (attempts < LOOKS_AFTER_REMOVAL) pass.requeue.retry(NODE_REMOVAL);
 }

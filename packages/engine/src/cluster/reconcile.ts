@@ -16,7 +16,7 @@ import { type ClusterContext, updateRecord } from "./context.ts";
 import { removeExpired } from "./expire.ts";
 import { Grantee } from "./grantee.ts";
 import { BINDINGS } from "./kinds/binding.ts";
-import { keepForNodes } from "./nodes.ts";
+import { keepForNodes, NODE_REMOVAL, recheckNodeMappings } from "./nodes.ts";
 import { openCluster } from "./open.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
 import { isUnusedPodRole, podRolesJobOf } from "./pod-roles.ts";
@@ -52,6 +52,8 @@ export async function reconcileClusterJobs(pass: Pass, jobs: Job[]): Promise<Job
     // Once the last row and binding have gone, Lanyard need not be a cluster admin.
     if (context.cluster.backend === "entries") await reconcileOwnEntry(context);
   }
+  const removal = others.find(({ name }) => name === NODE_REMOVAL);
+  if (removal) await recheckNodeMappings(context, removal);
   return [...principals, ...others];
 }
 

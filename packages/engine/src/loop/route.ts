@@ -8,6 +8,7 @@ import { PRINCIPAL_CALLS } from "@lanyard/deployment";
 import { clusterJobsFor, groupKey, reindex, tagsAndGroupsOf, trustJobsFor } from "../account/principal-changes.ts";
 import { enrolledAccounts, isWatched } from "../accounts.ts";
 import { together } from "../async.ts";
+import { NODE_REMOVAL } from "../cluster/nodes.ts";
 import { MalformedMessage, verdictOf } from "../errors.ts";
 import type { Runtime } from "../runtime.ts";
 import { accountScope, clusterScope } from "../scopes.ts";
@@ -52,6 +53,7 @@ async function jobsForEksEvent(runtime: Runtime, event: AwsEvent, queuedAt: numb
     // With no live claim, someone may be waiting for this service account to come free.
     return claim && isLive(claim) ? [{ scope, name: claim.job, actor }] : sweep;
   }
+  if (call === "DeleteNodegroup" || call === "DeleteFargateProfile") return [{ scope, name: NODE_REMOVAL }];
   const { resourcearn = "" } = parameters;
   if (/:(access-entry|podidentityassociation)\//.test(resourcearn)) return sweep;
   const retagged = parseClusterArn(resourcearn) !== undefined;

@@ -32,6 +32,8 @@ export interface EksCluster {
   objects: ObjectStore;
   /** False cuts every connection to its Kubernetes API. */
   reachable: boolean;
+  /** How long a node group or Fargate profile is DELETING. In EKS that is minutes. */
+  nodeDeletionTime: number;
   close(): void;
 }
 

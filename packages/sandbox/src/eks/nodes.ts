@@ -40,6 +40,30 @@ function mapNodes(cloud: Cloud, cluster: EksCluster, principalArn = "", type: st
   editRoles(cluster, (rows) => (rows.some(({ rolearn }) => rolearn === row.rolearn) ? rows : [...rows, row]));
 }
 
+/** A role's mapping goes with the last group or profile that has it, whoever made the mapping and whatever uses it. */
+function deleteNodes(
+  cloud: Cloud,
+  cluster: EksCluster,
+  shown: { status?: string },
+  role: string | undefined,
+  forget: () => void,
+) {
+  function finish() {
+    forget();
+    const remaining = [
+      ...[...cluster.nodegroups.values()].map(({ nodeRole }) => nodeRole),
+      ...[...cluster.fargateProfiles.values()].map(({ podExecutionRoleArn }) => podExecutionRoleArn),
+    ];
+    if (!role || remaining.includes(role)) return;
+    cluster.entries.delete(role);
+    if (authModeOf(cluster) !== "API")
+      editRoles(cluster, (rows) => rows.filter(({ rolearn }) => rolearn !== pathless(role)));
+  }
+  shown.status = "DELETING";
+  if (cluster.nodeDeletionTime > 0) cloud.clock.after(cluster.nodeDeletionTime, finish);
+  else finish();
+}
+
 const group = ({ nodegroups }: EksCluster, { nodegroupName = "" }) =>
   nodegroups.get(nodegroupName) ?? notFound(`No node group found for name: ${nodegroupName}.`);
 const profile = ({ fargateProfiles }: EksCluster, { fargateProfileName = "" }) =>
@@ -65,13 +89,9 @@ export const nodeOperations = (cloud: Cloud): Operations => ({
     paged("nodegroups", [...nodegroups.keys()], input),
   DeleteNodegroup(input: sdk.DeleteNodegroupRequest, cluster) {
     const nodegroup = group(cluster, input);
-    const { nodeRole = "" } = nodegroup;
-    cluster.nodegroups.delete(input.nodegroupName ?? "");
-    if (![...cluster.nodegroups.values()].some((other) => other.nodeRole === nodeRole)) {
-      cluster.entries.delete(nodeRole);
-      if (authModeOf(cluster) !== "API")
-        editRoles(cluster, (rows) => rows.filter(({ rolearn }) => rolearn !== pathless(nodeRole)));
-    }
+    deleteNodes(cloud, cluster, nodegroup, nodegroup.nodeRole, () =>
+      cluster.nodegroups.delete(input.nodegroupName ?? ""),
+    );
     return { nodegroup };
   },
 
@@ -93,6 +113,10 @@ export const nodeOperations = (cloud: Cloud): Operations => ({
   }),
   ListFargateProfiles: (input: sdk.ListFargateProfilesRequest, { fargateProfiles }) =>
     paged("fargateProfileNames", [...fargateProfiles.keys()], input),
-  DeleteFargateProfile: (input: sdk.DeleteFargateProfileRequest, cluster) =>
-    void cluster.fargateProfiles.delete(profile(cluster, input).fargateProfileName ?? ""),
+  DeleteFargateProfile(input: sdk.DeleteFargateProfileRequest, cluster) {
+    const fargateProfile = profile(cluster, input);
+    const forget = () => cluster.fargateProfiles.delete(input.fargateProfileName ?? "");
+    deleteNodes(cloud, cluster, fargateProfile, fargateProfile.podExecutionRoleArn, forget);
+    return { fargateProfile };
+  },
 });

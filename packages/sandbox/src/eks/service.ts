@@ -43,7 +43,15 @@ function lifecycle(cloud: Cloud) {
 
   const operations = {
     async CreateCluster(
-      { name = "", roleArn, tags, accessConfig = {}, computeConfig, resourcesVpcConfig }: sdk.CreateClusterRequest,
+      {
+        name = "",
+        roleArn,
+        tags,
+        accessConfig = {},
+        computeConfig,
+        resourcesVpcConfig,
+        remoteNetworkConfig,
+      }: sdk.CreateClusterRequest,
       call: Call,
     ) {
       const { authenticationMode = "CONFIG_MAP", bootstrapClusterCreatorAdminPermissions = true } = accessConfig;
@@ -54,7 +62,7 @@ function lifecycle(cloud: Cloud) {
         invalid("Auto Mode needs an API authentication mode.");
       if (cloud.clusters(call).has(name)) inUse(`Cluster already exists with name: ${name}`);
       const cluster: EksCluster = {
-        ...{ account: call.account, region: call.region, reachable: true, close() {} },
+        ...{ account: call.account, region: call.region, reachable: true, nodeDeletionTime: 0, close() {} },
         ...{
           entries: new Map(),
           associations: new Map(),
@@ -70,6 +78,7 @@ function lifecycle(cloud: Cloud) {
             roleArn,
             computeConfig,
             resourcesVpcConfig,
+            remoteNetworkConfig,
             status: "CREATING",
             version: "1.34",
             tags: checkTags(tags),
@@ -189,11 +198,18 @@ function permissions(call: Call): Permission[] {
     : /^EC2_/.test(String(input.type))
       ? [input.principalArn]
       : [];
-  const passedTo = { "iam:PassedToService": `${action.includes("PodIdentity") ? "pods." : ""}eks.amazonaws.com` };
+  // Which service a node's role is passed to is not documented, so a policy must allow both.
+  const services = action.includes("PodIdentity") ? ["pods.eks"] : ["eks", "ec2"];
+  const passing = (role: unknown) =>
+    services.map((service) => ({
+      action: "iam:PassRole",
+      resource: String(role),
+      context: { "iam:PassedToService": `${service}.amazonaws.com` },
+    }));
   return [
     { action: `eks:${action}`, resource, context },
     ...(input.tags ? [{ action: "eks:TagResource", resource, context }] : []),
-    ...passed.filter(Boolean).map((role) => ({ action: "iam:PassRole", resource: String(role), context: passedTo })),
+    ...passed.filter(Boolean).flatMap(passing),
   ];
 }
 

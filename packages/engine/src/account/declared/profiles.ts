@@ -1,4 +1,4 @@
-import { DescribeInstancesCommand, EC2Client } from "@aws-sdk/client-ec2";
+import { EC2Client } from "@aws-sdk/client-ec2";
 import {
   AddRoleToInstanceProfileCommand,
   CreateInstanceProfileCommand,
@@ -13,6 +13,7 @@ import type { ProfileSpec } from "@lanyard/core/config";
 import { MARK_KEY } from "@lanyard/core/plan";
 import { regionsIn } from "../../accounts.ts";
 import { markTag, tagList } from "../../aws/iam.ts";
+import { listInstances } from "../../aws/nodes.ts";
 import { ABSENT } from "../../converge/kind.ts";
 import type { Pass } from "../../converge/pass.ts";
 import { Blocked } from "../../errors.ts";
@@ -28,14 +29,9 @@ export async function refuseIfRunning(
 ) {
   if (profileArns.length === 0) return;
   const account = accountOfScope(scope);
-  const Filters = [
-    { Name: "iam-instance-profile.arn", Values: profileArns },
-    { Name: "instance-state-name", Values: ["pending", "running", "stopping", "stopped"] },
-  ];
+  const filter = { Name: "iam-instance-profile.arn", Values: profileArns };
   for (const region of new Set([poolRegion, ...regionsIn(runtime, account)])) {
-    const ec2 = aws.client(EC2Client, account, region);
-    const { Reservations = [] } = await ec2.send(new DescribeInstancesCommand({ Filters }));
-    const [instance] = Reservations.flatMap(({ Instances = [] }) => Instances);
+    const [instance] = await listInstances(aws.client(EC2Client, account, region), filter);
     if (!instance) continue;
     const profile = nameInArn(instance.IamInstanceProfile?.Arn);
     const message = `The instance ${instance.InstanceId} in ${region} still has the instance profile ${profile}.`;

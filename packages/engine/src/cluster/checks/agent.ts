@@ -1,6 +1,6 @@
 import type { Reason } from "@lanyard/core";
 import { claimsOfKind, isLive } from "@lanyard/core/plan";
-import { listFargateProfiles } from "../../aws/nodes.ts";
+import { listFargateProfiles, mayHaveNodes } from "../../aws/nodes.ts";
 import { runningPods } from "../../kubernetes/pods.ts";
 import type { ClusterCheck, ClusterContext } from "../context.ts";
 import { AGENT } from "../kinds/addon.ts";
@@ -25,9 +25,14 @@ export const podIdentityAgent: ClusterCheck = {
   },
 };
 
-/** As the add-on, or from its Helm chart. */
-export async function hasAgent({ cluster, api, kinds }: ClusterContext): Promise<boolean> {
-  if (cluster.autoMode) return true;
+/** Auto Mode has the agent built in, but only on its own nodes. */
+export const needsAgent = async ({ cluster, api }: KindContext): Promise<boolean> =>
+  !cluster.autoMode || mayHaveNodes(await api.nodes(), "linux", "hybrid");
+
+/** Built in, as the add-on, or from its Helm chart. */
+export async function hasAgent(context: ClusterContext): Promise<boolean> {
+  const { cluster, api, kinds } = context;
+  if (!(await needsAgent(context))) return true;
   const addon = await kinds.addon.read(AGENT, {});
   if (addon.state === "present" && !NOT_INSTALLED.includes(addon.spec.status ?? "")) return true;
   const labelSelector = `app.kubernetes.io/name=${AGENT}`;
@@ -35,6 +40,7 @@ export async function hasAgent({ cluster, api, kinds }: ClusterContext): Promise
 }
 
 export async function isFargateOnly({ pass, cluster, api }: KindContext): Promise<boolean> {
-  if (cluster.autoMode || (await listFargateProfiles(pass.aws, cluster)).length === 0) return false;
-  return (await api.nodes()).every(({ type }) => type === "fargate");
+  // A region without Fargate refuses the call.
+  if (cluster.autoMode || (await listFargateProfiles(pass.aws, cluster).catch(() => [])).length === 0) return false;
+  return !mayHaveNodes(await api.nodes(), "linux", "windows", "hybrid", "auto");
 }
