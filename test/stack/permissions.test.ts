@@ -19,6 +19,13 @@ const may = (stack, role, action, resource, context = {}) =>
   allows(stack.statementsOf(role), { action, resource, context });
 const actionsOf = (stack, role) =>
   stack.statementsOf(role).flatMap(({ Effect, Action }) => (Effect === "Allow" ? Action : []));
+const actionsOutsidePodRoles = (stack) =>
+  stack
+    .statementsOf("reconcile")
+    .filter(
+      ({ Effect, Resource }) => Effect === "Allow" && ![Resource].flat().every((arn) => arn.includes("/eks-lanyard/")),
+    )
+    .flatMap(({ Action }) => Action);
 const rolesOf = (stack) => stack.all("Role").map(({ name }) => name.replace("lanyard-production-", ""));
 const isWrite = (action) => /^(iam|eks|secretsmanager):(?!Get|List|Describe)/.test(action);
 
@@ -139,10 +146,11 @@ describe("trust edits and iam:PassRole", () => {
     expect(reach(fleet, iam(role))).toEqual({ trust, pass });
   });
 
-  test("are not granted at all without a rule", () => {
-    expect(actionsOf(plain, "reconcile").filter((action) => /PassRole|UpdateAssumeRolePolicy/.test(action))).toEqual(
+  test("are not granted without a rule, beyond taking the trust out of a pod's role that is left over", () => {
+    expect(actionsOutsidePodRoles(plain).filter((action) => /PassRole|UpdateAssumeRolePolicy/.test(action))).toEqual(
       [],
     );
+    expect(reach(plain, iam("role/eks-lanyard/workloads/old"))).toEqual({ trust: true, pass: false });
   });
 
   test("never reach Lanyard's own roles, of any stage, though a rule names every role", () => {
@@ -156,14 +164,14 @@ describe("trust edits and iam:PassRole", () => {
 describe("declared IAM", () => {
   const bounded = { "iam:PermissionsBoundary": BOUNDARY };
 
-  test("without the section, the only IAM that it writes is OIDC providers", () => {
-    const writes = actionsOf(plain, "reconcile").filter((action) => isWrite(action) && !action.startsWith("eks:"));
+  test("without the section, the only IAM that it writes is OIDC providers and pods' roles", () => {
+    const writes = actionsOutsidePodRoles(plain).filter((action) => isWrite(action) && !action.startsWith("eks:"));
     expect(writes.filter((action) => !/^iam:\w+OpenIDConnectProvider$/.test(action))).toEqual([]);
   });
 
   test("every write that the section adds stays under its path", () => {
     const added = actionsOf(fleet, "reconcile").filter(
-      (action) => action.startsWith("iam:") && isWrite(action) && !actionsOf(plain, "reconcile").includes(action),
+      (action) => action.startsWith("iam:") && isWrite(action) && !actionsOutsidePodRoles(plain).includes(action),
     );
     expect(added).toEqual(expect.arrayContaining(["iam:CreateRole", "iam:CreateAccessKey", "iam:AddUserToGroup"]));
     const outside = ["role", "user", "group", "policy", "instance-profile"].flatMap((type) =>

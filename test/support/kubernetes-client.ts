@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
 import { STSClient } from "@aws-sdk/client-sts";
+import { clusterToken } from "@lanyard/engine";
 import { loopbackCertificate } from "@lanyard/sandbox";
-import { clusterToken } from "../../packages/engine/src/kubernetes/token.ts";
 import { accessPolicyArn } from "./access.ts";
 
 export const tokenFor = ({ sandbox, now }, name, who) =>

@@ -28,6 +28,7 @@ const NOUNS: Record<string, string> = {
   "trust-policy": "trust policy",
   "auth-mode": "authentication mode",
   profile: "instance profile",
+  "pod-role": "role",
 };
 
 /** Their names say all that there is to say of making or removing them. */

@@ -50,7 +50,10 @@ export const shortCaller = (out: Output, arn: string | undefined): string | unde
 
 /** Where a word was asked for. */
 export const shortSource = (source: string): string =>
-  source.replace(/^file (.*)/, "lanyard.yaml ($1)").replace(/^cluster-tag /, "cluster tag ");
+  source
+    .replace(/^file (.*)/, "lanyard.yaml ($1)")
+    .replace(/^workload (.*)/, "lanyard.yaml (workload $1)")
+    .replace(/^cluster-tag /, "cluster tag ");
 
 export const VIA_NOUNS: Record<NonNullable<Access["via"]>, string> = {
   entry: "an access entry",

@@ -48,6 +48,7 @@ export function createProgram(io: Io, finished: (code: number) => void): Command
   attach(commands.exportTerraform, () => import("./commands/export-terraform.ts"));
   attach(commands.initAccount, () => import("./commands/init-account.ts"));
   attach(commands.validate, () => import("./commands/validate.ts"));
+  attach(commands.presets, () => import("./commands/presets.ts"));
   attach(commands.plan, () => import("./commands/plan.ts"));
   attach(commands.sync, () => import("./commands/sync.ts"));
   attach(commands.doctor, () => import("./commands/doctor.ts"));

@@ -1,7 +1,7 @@
 /** An enrolment as CloudFormation. One template serves every account and region of a StackSet. */
 
 import { iamRegion } from "@lanyard/core";
-import { stringify } from "yaml";
+import { Document, isScalar, visit } from "yaml";
 import { describeEnrolment } from "./enrolment.ts";
 import { TARGET_ID } from "./events.ts";
 import { type Forwarding, forwardsBetweenRegions } from "./forwarding.ts";
@@ -86,5 +86,12 @@ export function accountTemplate(target: Target, operators: string[] = []): strin
       ...forwardingResources(forwarding, target),
     ]),
   };
-  return stringify(JSON.parse(JSON.stringify(template), withAccountId), { compat: "yaml-1.1", lineWidth: 0 });
+  const document = new Document(JSON.parse(JSON.stringify(template), withAccountId), { compat: "yaml-1.1" });
+  // With a line for each action, the boundaries alone would fill most of the 51,200 bytes that a template may have.
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar);
+    },
+  });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }

@@ -1,3 +1,4 @@
+import { describeBoundaries } from "./boundaries.ts";
 import { describeEvents, type Events } from "./events.ts";
 import { describeForwarding, type Forwarding } from "./forwarding.ts";
 import {
@@ -34,13 +35,15 @@ export function describeDeployment(target: Target): Deployment {
   const functions = describeFunctions(target);
   const schedule = describeSchedule(stage);
   const alarms = describeAlarms(target);
+  const iam = describeIam([...functions.map(({ id }) => functionRole(id, target)), scheduleRole(schedule, target)]);
   return {
     table: tableName(stage),
     queues: describeQueues(stage),
     deadLetterQueue: describeDeadLetterQueue(stage),
     functions,
     schedule,
-    ...describeIam([...functions.map(({ id }) => functionRole(id, target)), scheduleRole(schedule, target)]),
+    roles: iam.roles,
+    policies: [...iam.policies, ...describeBoundaries(target, account)],
     ...describeEvents(target),
     forwarding: describeForwarding(target, account),
     alarms,

@@ -3,6 +3,7 @@
 import { digest } from "@lanyard/core";
 import type { Config } from "@lanyard/core/config";
 import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
+import { describeBoundaries } from "./boundaries.ts";
 import { describeForwarding, type Forwarding } from "./forwarding.ts";
 import { describeIam, type Iam, type RoleRequest } from "./iam.ts";
 import { roleName } from "./names.ts";
@@ -39,10 +40,11 @@ const accountRole = (target: Target, account: string, operators: string[]): Role
   statements: [...reconcileAccount(target, account), ...runCommands(target, account)],
 });
 
-const enrolmentWith = (role: RoleRequest, target: Target, account: string): Enrolment => ({
-  ...describeIam([role]),
-  forwarding: describeForwarding(target, account),
-});
+function enrolmentWith(role: RoleRequest, target: Target, account: string): Enrolment {
+  const { roles, policies } = describeIam([role]);
+  const forwarding = describeForwarding(target, account);
+  return { roles, policies: [...policies, ...describeBoundaries(target, account)], forwarding };
+}
 
 /** Changes when this file, or this version of Lanyard, needs something else of an enrolled account. */
 export function enrolmentDigest(config: Config): string {

@@ -71,7 +71,13 @@ export function describeEvents(target: Target): Events {
     Object.entries(patterns).map(([id, pattern]) => ({ id, name: ruleName(stage, id), pattern }));
   const rules: QueueRule[] = [
     ...rulesFor(eventPatterns(config)),
-    ...(bus ? rulesFor(eventPatterns({})).map((rule) => ({ ...rule, id: `accounts-${rule.id}`, bus: bus.name })) : []),
+    ...(bus
+      ? rulesFor(eventPatterns(config, { atHome: false })).map((rule) => ({
+          ...rule,
+          id: `accounts-${rule.id}`,
+          bus: bus.name,
+        }))
+      : []),
   ];
   const sources = rules.map(({ name, bus }) => arnIn(target, "events", `rule/${bus ? `${bus}/` : ""}${name}`));
   const queuePolicies = (["events", "dead"] as const).map((queue) => ({

@@ -34,7 +34,7 @@ export function describeForwarding(target: Target, account: string): Forwarding 
       statements: [{ Effect: "Allow", Action: "events:PutEvents", Resource: bus }],
     }),
     // IAM is declared only in Lanyard's own account.
-    rules: Object.entries(eventPatterns(atHome ? config : {})).map(([name, pattern]) => ({
+    rules: Object.entries(eventPatterns(config, { atHome })).map(([name, pattern]) => ({
       id: `forward-${name}`,
       name: ruleName(stage, `forward-${name}`),
       pattern,

@@ -1,3 +1,4 @@
+export { describeBoundaries } from "./boundaries.ts";
 export { accountTemplate } from "./cloudformation.ts";
 export { customResourceRole, customResourceRoleName } from "./custom-resources/cluster-roles.ts";
 export { type CustomKind, customResourceDefinition } from "./custom-resources/definition.ts";

@@ -1,4 +1,4 @@
-import type { Config } from "@lanyard/core/config";
+import { type Config, podRoleSections } from "@lanyard/core/config";
 
 /** Calls after which a role or user is read again. */
 export const PRINCIPAL_CALLS = [
@@ -7,6 +7,12 @@ export const PRINCIPAL_CALLS = [
 ];
 
 const OTHER_IAM_CALLS = ["UpdateGroup", "DeleteOpenIDConnectProvider", "RemoveClientIDFromOpenIDConnectProvider"];
+
+/** Calls that change what a role may do. */
+const ROLE_CALLS = [
+  ...["Attach", "Detach", "Put", "Delete"].map((verb) => `${verb}RolePolicy`),
+  ...["PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary", "UpdateRole", "UpdateRoleDescription"],
+];
 
 const DECLARED_CALLS = [
   ...["Role", "User", "Group"].flatMap((holder) =>
@@ -38,9 +44,15 @@ const calls = (source: string, eventName: string[]) => ({
   detail: { eventName, errorCode: [{ exists: false }] },
 });
 
+/** The `iam` section is for Lanyard's own account, and pods' roles are made in any. */
+function callsOnOwnIam(config: Config, atHome: boolean): string[] {
+  if (atHome && config.iam) return DECLARED_CALLS;
+  return podRoleSections(config).length > 0 ? ROLE_CALLS : [];
+}
+
 /** By rule name. IAM's events appear in only one region of a partition; the others in each cluster's own. */
-export const eventPatterns = ({ iam }: Pick<Config, "iam">) => ({
-  iam: calls("aws.iam", [...PRINCIPAL_CALLS, ...OTHER_IAM_CALLS, ...(iam ? DECLARED_CALLS : [])]),
+export const eventPatterns = (config: Config, { atHome } = { atHome: true }) => ({
+  iam: calls("aws.iam", [...PRINCIPAL_CALLS, ...OTHER_IAM_CALLS, ...callsOnOwnIam(config, atHome)]),
   eks: calls("aws.eks", EKS_CALLS),
   clusters: { source: ["aws.eks"], "detail-type": [{ prefix: "EKS Cluster " }] },
   tags: {

@@ -1,6 +1,8 @@
 export { roleHolder, userHolder } from "./account/declared/holders.ts";
 export { readDeclaredKinds, reconcileDeclared, recoverDeclared } from "./account/declared/reconcile.ts";
 export { plannedRoles } from "./account/planned-roles.ts";
+export { boundaryStage } from "./account/pod-roles/goal.ts";
+export { recoverPodRoles, releasePodRoles } from "./account/pod-roles/ownership.ts";
 export { sweepAccount } from "./account/sweep.ts";
 export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
 export { chunksOf, fromPages, inParallel, together } from "./async.ts";
@@ -83,6 +85,7 @@ export {
   saveJobs,
 } from "./state/jobs.ts";
 export { heldLeases } from "./state/lease.ts";
+export { POD_ROLE, podRolesJob } from "./state/pod-roles.ts";
 export { indexedPrincipal, indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
 export { EmptyTable } from "./state/table.ts";
 export { TRUST_POLICY, type TrustRecord } from "./state/trust.ts";

@@ -1,6 +1,7 @@
 /** Rebuilds lost claims from the marks. It writes nothing but the table. */
 
 import { type Principal, principalKeyOf } from "@lanyard/core";
+import { sectionOfPath } from "@lanyard/core/config";
 import type { Claim } from "@lanyard/core/plan";
 import {
   accountScope,
@@ -14,6 +15,7 @@ import {
   readAccount,
   recoverCluster,
   recoverDeclared,
+  recoverPodRoles,
   recoverTrust,
   roleScopeOf,
   runCommandPass,
@@ -56,8 +58,12 @@ export async function recover({ [RUNTIME]: runtime }: Connection): Promise<Recov
       await claimIn(clusterScope(runtime, account, region, name), (pass) => recoverCluster(pass, principals, accounts));
     }
   });
+  const withPodRoles = new Set(
+    [...principals.values()].flatMap(({ account, path }) => (sectionOfPath(path) ? account : [])),
+  );
   const allRead = failures.length === 0;
   await claimIn(accountScope(runtime, runtime.account), recoverDeclared);
+  await inParallel(withPodRoles, (account) => claimIn(accountScope(runtime, account), recoverPodRoles));
   await inParallel(principals, async ([principalKey, role]) => {
     if (!(await hasUnclaimedTrust(runtime, role))) return;
     await claimIn(roleScopeOf(runtime, principalKey), (pass) => recoverTrust(pass, role, allRead));

@@ -12,6 +12,7 @@ import {
   saveJobs,
 } from "@lanyard/engine";
 import pMap from "p-map";
+import { putBoundaries } from "./boundaries.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { readFleetStatus } from "./status.ts";
 
@@ -82,6 +83,7 @@ export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, prog
   const { configDigest, configText, now } = runtime;
   await refuseOtherConfig(runtime);
   await saveDeployment(runtime, { configDigest, configText, at: now() }, "sync");
+  await putBoundaries(runtime);
   return sweepAll(runtime, { progress, wait });
 }
 

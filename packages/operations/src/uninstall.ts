@@ -1,5 +1,5 @@
 import { digest, isFailure, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
-import type { ClusterRule, Config } from "@lanyard/core/config";
+import type { ClusterRule, Config, RoleSpec } from "@lanyard/core/config";
 import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
 import { settingsFor } from "@lanyard/core/policy";
 import type { Finding, Status } from "@lanyard/core/requests";
@@ -15,12 +15,16 @@ import {
   listKinds,
   mergeRecords,
   openActiveCluster,
+  POD_ROLE,
+  podRolesJob,
   pruneBindings,
   type Runtime,
   readCallerArn,
   readDeployment,
+  readJobRecords,
   readLiveClaims,
   readScopeRecords,
+  releasePodRoles,
   removeOwnEntry,
   rolesScope,
   runCommandPass,
@@ -53,8 +57,9 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
     ...new Set(fleet.flatMap(({ account, region }) => (account === id ? region : []))),
   ];
   const rules = await inParallel(fleet, async (cluster): Promise<ClusterRule[]> => {
-    if ((await readLiveClaims(runtime, cluster.arn)).length === 0) return [];
-    const { name, account, region } = cluster;
+    const { arn, name, account, region } = cluster;
+    const roles = await readJobRecords(runtime, accountScope(runtime, account), podRolesJob(arn));
+    if ((await readLiveClaims(runtime, arn)).length === 0 && !roles.claims.some(isLive)) return [];
     const reached = settingsFor(runtime.config, cluster) ?? { backend: "auto", kubernetesApi: true };
     return [{ ...reached, ...REMOVE_ONLY, match: { name, account, region } }];
   });
@@ -67,6 +72,7 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
     clusters: rules.flat(),
     allow: [],
     grants: [],
+    workloads: undefined,
     iam: { mode: "enforce", path: "/", policies: [], roles: [], users: [], groups: [], nodePools: [] },
     sweep: { ...runtime.config.sweep, maxRemovals: Number.MAX_SAFE_INTEGER },
   };
@@ -129,7 +135,24 @@ async function uninstallFromCluster(runtime: Runtime, arn: string, revoke: boole
 async function uninstallFromIam(runtime: Runtime, revoke: boolean): Promise<OwnershipResult> {
   if (!revoke) return releaseIam(runtime, []);
   const records = await readScopeRecords(runtime, accountScope(runtime, runtime.account));
-  return { done: [], refused: listUnrevoked(records, () => true) };
+  return { done: [], refused: listUnrevoked(records, ({ kind }) => kind !== POD_ROLE) };
+}
+
+async function uninstallPodRoles(runtime: Runtime, account: string, revoke: boolean): Promise<OwnershipResult> {
+  const scope = accountScope(runtime, account);
+  const claims = await readLiveClaims<RoleSpec>(runtime, scope, POD_ROLE);
+  if (claims.length === 0) return { done: [], refused: [] };
+  if (revoke) {
+    return {
+      done: [],
+      refused: listUnrevoked(await readScopeRecords(runtime, scope), ({ kind }) => kind === POD_ROLE),
+    };
+  }
+  const stuck = await runCommandPass(runtime, scope, (pass) => releasePodRoles(pass, claims));
+  return {
+    done: claims.flatMap(({ kind, key }) => (stuck.has(key) ? [] : { kind, key })),
+    refused: [...stuck].map(([key, why]) => ({ kind: POD_ROLE, key, why })),
+  };
 }
 
 /** A deleted cluster has no claims left to show that a role still trusts its pods. */
@@ -186,6 +209,9 @@ export async function uninstall(connection: Connection, revoke: boolean, progres
     results.push(await orRefused("cluster", arn, uninstallFromCluster(leaving, arn, revoke)));
   }
   results.push(await orRefused("account", runtime.account, uninstallFromIam(leaving, revoke)));
+  for (const id of enrolledAccounts(leaving)) {
+    results.push(await orRefused("account", id, uninstallPodRoles(leaving, id, revoke)));
+  }
   if (revoke) results.push(...(await inParallel(enrolledAccounts(leaving), (id) => listRemainingTrust(leaving, id))));
   return { done: results.flatMap(({ done }) => done), refused: results.flatMap(({ refused }) => refused) };
 }

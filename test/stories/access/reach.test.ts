@@ -1,7 +1,7 @@
 import { rootCertificates } from "node:tls";
 import { STSClient } from "@aws-sdk/client-sts";
+import { clusterToken } from "@lanyard/engine";
 import { expect, test } from "vitest";
-import { clusterToken } from "../../../packages/engine/src/kubernetes/token.ts";
 import { ACCESS, DUAL, entryOf, mapped, row, setRows } from "../../support/access.ts";
 import { messageFor, reasonsFound } from "../../support/status.ts";
 import { aWorld, everyCluster, MINUTE } from "../../support/world.ts";

@@ -48,6 +48,10 @@ export function defineSetupCommands(program: Parent) {
       .description("check lanyard.yaml")
       .option("--config <file>", "the same as naming the file (default: lanyard.yaml)")
       .option(...JSON_OPTION),
+    presets: program
+      .command("presets [name]")
+      .description("list the presets for add-ons, or print one's policy")
+      .option(...JSON_OPTION),
     plan: jsonCommand(program, "plan").description("show what would change; exits 2 if anything would"),
     sync: jsonCommand(program, "sync")
       .description("run one full sweep, here and now")

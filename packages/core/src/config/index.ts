@@ -15,12 +15,20 @@ export { ConfigError, formatProblem, type LoadedConfig, loadConfig } from "./loa
 export type { NamespaceRule } from "./namespaces.ts";
 export { fillRule, formatOrigin, type Origin, originOf } from "./origin.ts";
 export {
+  BOUNDARY_PATH,
+  type Boundary,
+  boundaryArn,
+  boundaryName,
   CLUSTER_ARN_TAG,
   POD_ROLE_PATHS,
   type PodRoleSection,
   type PodRoleSpec,
+  podRoleSections,
   roleSpecOf,
   sectionOfPath,
 } from "./pod-roles.ts";
+export { type BoundaryKind, boundaryDocument } from "./presets/boundary.ts";
+export { PRESETS } from "./presets/list.ts";
+export { needsOwnBoundary, outlinePreset, type PresetOutline } from "./presets/resolve.ts";
 export { jsonSchema } from "./schema.ts";
 export type { AllowRule, ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";

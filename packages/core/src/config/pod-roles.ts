@@ -15,6 +15,14 @@ export const BOUNDARY_PATH = `${PODS_PATH}boundaries/`;
 /** The section of the file that a role is made under. */
 export type PodRoleSection = keyof typeof POD_ROLE_PATHS;
 
+type Sections = { workloads?: unknown[]; clusters: { customResources?: true }[] };
+
+/** The sections under which this file may have roles made. */
+export const podRoleSections = ({ workloads, clusters }: Sections): PodRoleSection[] => [
+  ...(workloads ? (["workloads"] as const) : []),
+  ...(clusters.some(({ customResources }) => customResources) ? (["namespaces"] as const) : []),
+];
+
 export const sectionOfPath = (path: string): PodRoleSection | undefined =>
   (["workloads", "namespaces"] as const).find((section) => path.startsWith(POD_ROLE_PATHS[section]));
 
@@ -48,9 +56,6 @@ export function podRoleName(deployment: string, cluster: PodRoleSpec["cluster"],
   const middle = label.replace(/[^\w+=,.@-]/g, "-").slice(0, room - start.length);
   return `${start}-${middle}-${suffix}`;
 }
-
-/** Of a name that `podRoleName` may have given. */
-export const isPodRoleName = (name: string): boolean => new RegExp(`-[\\da-f]{${SUFFIX_LENGTH}}$`, "i").test(name);
 
 /** How a request names it: as the role that this deployment made, and no other of its name. */
 export const podRoleRef = ({ section, name, cluster }: PodRoleSpec): PrincipalRef => ({

@@ -6,6 +6,7 @@ import { accountRoleArn } from "../names.ts";
 import type { Target } from "../target.ts";
 import { manageClusters, manageOidcProviders } from "./clusters.ts";
 import { discoverNodes } from "./nodes.ts";
+import { managePodRoles } from "./pod-roles.ts";
 import { listPrincipals, readPrincipals } from "./principals.ts";
 import { allow } from "./statements.ts";
 import { editTrust, passRoles, protectOwnRoles } from "./trust.ts";
@@ -19,6 +20,7 @@ const IN_EVERY_ACCOUNT: ((target: Target, account: string) => Statement[])[] = [
   manageClusters,
   manageOidcProviders,
   discoverNodes,
+  managePodRoles,
 ];
 
 export const reconcileAccount = (target: Target, account: string): Statement[] =>

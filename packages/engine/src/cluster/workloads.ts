@@ -82,6 +82,16 @@ async function isNewlyGranted(
   return outcome.step.action === "create" || !workload.grants.every(isAnswered);
 }
 
+/** EKS would put back whatever Lanyard changed. An add-on's ARN ends in `/<cluster>/<add-on>/<id>`. */
+function ownedByAddon({ name, region }: ManagedCluster, addonArn: string): Verdict {
+  const addon = addonArn.split("/")[2];
+  const command = `aws eks update-addon --region ${region} --cluster-name ${name} --addon-name ${addon} --pod-identity-associations '[]'`;
+  return conflict(
+    "OwnedByAddon",
+    `The add-on ${addon} owns this association, so Lanyard leaves it alone. To hand it over, run \`${command}\`, then \`lanyard sync\`, and restart its pods.`,
+  );
+}
+
 async function convergeAssociations(context: ClusterContext, grantees: Grantee[]): Promise<WorkloadAccess[]> {
   const kind = context.kinds.association;
   const accesses = await workloadsOf(context, grantees, "pod");
@@ -96,7 +106,7 @@ async function convergeAssociations(context: ClusterContext, grantees: Grantee[]
   for (const outcome of outcomes) {
     const { observed } = outcome.step;
     const owner = observed.state === "present" && outcome.verdict && observed.spec.owner;
-    if (owner) outcome.verdict = conflict("OwnedByAddon", `The add-on ${owner} owns this association.`);
+    if (owner) outcome.verdict = ownedByAddon(context.cluster, owner);
   }
   noteOutcomes(context.cluster, grantees, accesses, outcomes);
   const arrivals = context.pass.dry ? [] : await inParallel(accesses, (access) => isNewlyGranted(context.pass, access));

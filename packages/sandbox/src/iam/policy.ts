@@ -86,7 +86,11 @@ function conditionsHold({ Condition = {} }: Statement, context: Permission["cont
         listOf(allowed).some((one) =>
           /Like|Arn/.test(operator) ? like(String(one), value) : String(one) === value,
         ) !== operator.includes("Not");
-      if (actual.length === 0) return /IfExists|ForAllValues|Not/.test(operator);
+      if (operator === "Null")
+        return listOf(allowed)
+          .map(String)
+          .includes(String(actual.length === 0));
+      if (actual.length === 0) return /IfExists|ForAllValues|^(?!ForAnyValue).*Not/.test(operator);
       return operator.startsWith("ForAllValues") ? actual.every(matches) : actual.some(matches);
     }),
   );

@@ -37,6 +37,12 @@ function checkSession(seconds = 3600): number {
     : refuse("ValidationError", "MaxSessionDuration must be from 3600 to 43200.");
 }
 
+function checkDescription(text: string | undefined): string | undefined {
+  return text === undefined || /^[\t\n\r -~\u00A1-\u00FF]{0,1000}$/.test(text)
+    ? text
+    : refuse("ValidationError", "A role's description holds at most 1000 characters of Latin-1.");
+}
+
 function remove(state: IamState, entity: Entity, obstacles: Record<string, unknown>): void {
   const all = { policies: entity.attached.length + Object.keys(entity.inline).length, ...obstacles };
   const [obstacle] = Object.entries(all).find(([, present]) => present) ?? [];
@@ -74,14 +80,14 @@ const roles: Operations = {
       ...extras(input, iam),
       trust,
       maxSessionDuration,
-      description: input.Description,
+      description: checkDescription(input.Description),
     });
     return { Role: described(role, state) };
   },
   UpdateRole({ RoleName, Description, MaxSessionDuration }, { state }) {
     const role = modifiable(state.get("role", RoleName));
     role.maxSessionDuration = checkSession(MaxSessionDuration ?? role.maxSessionDuration);
-    role.description = (Description ?? role.description) || undefined;
+    role.description = (checkDescription(Description) ?? role.description) || undefined;
   },
   UpdateAssumeRolePolicy({ RoleName, PolicyDocument }, iam) {
     modifiable(iam.state.get("role", RoleName)).trust = checkTrust(PolicyDocument, iam);
@@ -309,6 +315,10 @@ const whole: Operations = {
   },
 };
 
+/** The only calls that carry `iam:PermissionsBoundary`. A condition on it fails for any other, such as TagRole. */
+const WITH_BOUNDARY_KEY =
+  /^((Create|Delete|Get|Update)Role|UpdateRoleDescription|UpdateAssumeRolePolicy|CreateUser|(Attach|Detach|Put|Delete)(Role|User)(Policy|PermissionsBoundary))$/;
+
 function permissionsFor(cloud: Cloud, call: Call): Permission[] {
   const { action } = call;
   const input = call.input as ProviderInput;
@@ -326,7 +336,8 @@ function permissionsFor(cloud: Cloud, call: Call): Permission[] {
     input.OpenIDConnectProviderArn ?? (input.Url && `${prefix}:oidc-provider/${input.Url.replace("https://", "")}`);
   const listing = action === "ListInstanceProfiles" ? `${prefix}:instance-profile/` : "*";
   const resource = own ?? input.PolicyArn ?? oidc ?? listing;
-  const context = { "iam:PermissionsBoundary": input.PermissionsBoundary ?? entity?.boundary };
+  const boundary = WITH_BOUNDARY_KEY.test(action) ? (input.PermissionsBoundary ?? entity?.boundary) : undefined;
+  const context = { "iam:PermissionsBoundary": boundary };
   return [
     { action: `iam:${action}`, resource, context },
     ...(action.startsWith("Create") && input.Tags

@@ -9,7 +9,7 @@ import { isWatched } from "../../accounts.ts";
 import { inParallel } from "../../async.ts";
 import type { Goal } from "../../converge/converge.ts";
 import type { Runtime } from "../../runtime.ts";
-import type { ClusterRecord } from "../../state/fleet.ts";
+import { type ClusterRecord, readDeployment } from "../../state/fleet.ts";
 import type { JobRecords } from "../../state/items.ts";
 import { POD_ROLE, podRolesJob } from "../../state/pod-roles.ts";
 import { POD_ROLE_SOURCES, sourceOfPath } from "./sources.ts";
@@ -17,6 +17,16 @@ import { POD_ROLE_SOURCES, sourceOfPath } from "./sources.ts";
 export interface PodRolesGoal extends Goal<RoleSpec> {
   /** When it may change with nothing else having done so. */
   until?: number;
+}
+
+/**
+ * What the boundaries are named after. Those that `sync` makes have names of their own, so that a later deployment
+ * can make its own beside them, and the roles then move over.
+ */
+export async function boundaryStage(runtime: Runtime, account: string): Promise<string> {
+  const deployed =
+    account !== runtime.account || (await readDeployment(runtime).then((one) => one && !one.uninstalled));
+  return !deployed && (await readDeployment(runtime, "sync")) ? `${runtime.stage}-sync` : runtime.stage;
 }
 
 export const goalWithoutCluster = (held: JobRecords): PodRolesGoal => ({
@@ -31,7 +41,9 @@ export async function goalFor(runtime: Runtime, cluster: ClusterRecord, held: Jo
   const sources = settings ? POD_ROLE_SOURCES : [];
   const roles = (await inParallel(sources, (source) => source.rolesOn(runtime, cluster))).flat();
   const job = podRolesJob(cluster.arn);
-  const desired = roles.map((role) => ({ key: role.name.toLowerCase(), job, spec: roleSpecOf(runtime, role) }));
+  const stage = roles.length > 0 ? await boundaryStage(runtime, cluster.account) : runtime.stage;
+  const specs = roles.map((role) => roleSpecOf({ partition: runtime.partition, stage }, role));
+  const desired = specs.map((spec) => ({ key: spec.name.toLowerCase(), job, spec }));
   const keys = new Set(desired.map(({ key }) => key));
 
   async function isKept(claim: Claim<RoleSpec>) {

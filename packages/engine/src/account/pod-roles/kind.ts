@@ -44,6 +44,10 @@ class UnlistedPodIam extends ListedPodIam {
     const client = this.iam;
     const role = (await unlessMissing(client.send(new GetRoleCommand({ RoleName: key }))))?.Role;
     if (!role) return void this.roles.delete(key);
+    this.roles.set(key, role);
+    this.#settings.set(key, role);
+    // It is someone else's, and the functions may not read its policies.
+    if (!this.isUnderPath(role.Path)) return;
     const { RoleName } = role;
     const [AttachedManagedPolicies, inline] = await together([
       fromPages(paginateListAttachedRolePolicies({ client }, { RoleName }), (page) => page.AttachedPolicies),
@@ -53,7 +57,6 @@ class UnlistedPodIam extends ListedPodIam {
       client.send(new GetRolePolicyCommand({ RoleName, PolicyName })),
     );
     this.roles.set(key, { ...role, AttachedManagedPolicies, RolePolicyList });
-    this.#settings.set(key, role);
   }
 }
 

@@ -1,13 +1,11 @@
 /** Keeps the roles of an account's pods. Their trust, associations and annotations are each cluster's work. */
 
-import { CLUSTER_ARN_TAG, type RoleSpec } from "@lanyard/core/config";
-import type { Claim } from "@lanyard/core/plan";
+import type { RoleSpec } from "@lanyard/core/config";
 import { inParallel, together } from "../../async.ts";
 import { describeCluster } from "../../aws/eks.ts";
 import { type AccountDetails, readAccount } from "../../aws/iam.ts";
 import { converge } from "../../converge/converge.ts";
 import type { Kind } from "../../converge/kind.ts";
-import { recoverClaims } from "../../converge/ownership.ts";
 import type { Pass } from "../../converge/pass.ts";
 import { LeaseLost, verdictOf } from "../../errors.ts";
 import { accountOfScope } from "../../scopes.ts";
@@ -75,7 +73,7 @@ export async function reconcilePodRoleJobs(pass: Pass, jobs: Job[]): Promise<voi
   const arns = jobs.flatMap(({ name }) => clusterOfJob(name) ?? []);
   if (jobs.some(({ name }) => name === POD_ROLES)) {
     // The list may have been read before IAM caught up with the call that an event told of.
-    if (pass.history.actorFor(POD_ROLES)) pass.requeue.at(POD_ROLES, pass.now + SETTLE_TIME);
+    if (jobs.some(({ actor }) => actor)) pass.requeue.at(POD_ROLES, pass.now + SETTLE_TIME);
     return sweepPodRoles(pass, await readDetails(pass), arns);
   }
   await eachCluster(pass, arns, async (arn) => {
@@ -84,14 +82,5 @@ export async function reconcilePodRoleJobs(pass: Pass, jobs: Job[]): Promise<voi
     const goal = outstandingPart(whole, await pass.records.of(podRolesJob(arn)));
     const details = keysIn(goal).size > MOST_READ_SINGLY ? await readDetails(pass) : undefined;
     await reachGoal(pass, arn, podRoleKind(pass, details), goal);
-  });
-}
-
-/** Makes a claim for each role that has lost its own. */
-export async function* recoverPodRoles(pass: Pass): AsyncGenerator<Claim> {
-  const kind = podRoleKind(pass, await readDetails(pass));
-  yield* await recoverClaims(pass, kind, (await kind.keys?.()) ?? [], (_key, { spec }) => {
-    const arn = spec.tags?.[CLUSTER_ARN_TAG];
-    return arn ? { job: podRolesJob(arn), grants: [] } : undefined;
   });
 }
