@@ -1,7 +1,7 @@
 /** A deploy replaces the functions one by one, so for a while they hold different files. */
 
 import { loadConfig } from "@lanyard/core/config";
-import { accountScope, createRuntime, jobsDueBy, reconcileQueued, tick } from "@lanyard/engine";
+import { accountScope, createRuntime, jobsDueBy, parseEvent, reconcileQueued, route, tick } from "@lanyard/engine";
 import { expect, test } from "vitest";
 import { aWorld, configOf, MINUTE } from "../../support/world.ts";
 
@@ -105,4 +105,14 @@ test("when a deploy stops after tick, access still ends, nothing is granted, and
   expect([world.levelOf("prod", "oncall"), world.levelOf("prod", "ops")]).toEqual([undefined, undefined]);
   const { checks } = await world.json("doctor");
   expect(checks.find(({ check }) => check === "backlog")).toMatchObject({ ok: false });
+});
+
+test("a route with the old file leaves an event from a newly watched region in the queue", async () => {
+  const { world, old } = await aWorldWithGrant();
+  const event = parseEvent(
+    JSON.stringify({ source: "aws.eks", account: world.account, region: "eu-west-1", detail: { clusterName: "eu" } }),
+  );
+  await expect(route(old, event, world.now)).resolves.toBeUndefined();
+  await world.deploy({ regions: ["us-east-1", "eu-west-1"] });
+  await expect(route(old, event, world.now)).rejects.toThrow("left in the queue");
 });

@@ -18,10 +18,14 @@ import { readClaim } from "../state/items.ts";
 import { CLUSTER, DECLARED, enqueue, type NewJob, SETTLE_TIME, SWEEP, saveJobs } from "../state/jobs.ts";
 import { indexedPrincipal } from "../state/principal-index.ts";
 import type { AwsEvent } from "./event.ts";
+import { assertFileIsDeployed } from "./outdated.ts";
 
 /** `queuedAt` is when the event reached the queue, by which time its change had been made. */
 export async function route(runtime: Runtime, event: AwsEvent, queuedAt: number): Promise<void> {
-  if (event.ignorable || !enrolledAccounts(runtime).includes(event.account)) return;
+  if (event.ignorable) return;
+  const isInScope =
+    event.service === "iam" ? enrolledAccounts(runtime).includes(event.account) : isWatched(runtime, event);
+  if (!isInScope) return assertFileIsDeployed(runtime);
   const jobsFor = event.service === "iam" ? jobsForIamEvent : jobsForEksEvent;
   await enqueue(runtime, await jobsFor(runtime, event, queuedAt));
 }
@@ -37,7 +41,6 @@ async function recordTagWriter(runtime: Runtime, holder: string, { tags, paramet
 
 async function jobsForEksEvent(runtime: Runtime, event: AwsEvent, queuedAt: number): Promise<NewJob[]> {
   const { account, region, cluster, call = "", actor, parameters, workload } = event;
-  if (!isWatched(runtime, event)) return [];
   const sweepAll: NewJob[] = [{ scope: accountScope(runtime, account), name: SWEEP, lane: "sweep" }];
   // The payload of EKS's own events is not documented. If it names no cluster, listing them finds it.
   if (!cluster && !call) return sweepAll;
