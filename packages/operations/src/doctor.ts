@@ -30,6 +30,7 @@ import {
   verdictOf,
 } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
+import { checkConcurrency } from "./doctor/concurrency.ts";
 import { checkRule, checkTrail, countMessages } from "./doctor/events.ts";
 import { failed, howToDeploy, passed, type Result, redeploy } from "./doctor/result.ts";
 import { listAllClusters } from "./resolve.ts";
@@ -163,6 +164,7 @@ export async function doctor(connection: Connection, fileDigest?: string, progre
   const checks = new Map<string, () => Promise<Result> | Result>();
   checks.set("credentials", async () => passed(`You are ${await readCallerArn(runtime)}.`));
   checks.set("deployment", () => checkDeployment(runtime, deployed, fileDigest));
+  checks.set("Lambda concurrency", () => checkConcurrency(runtime));
   // With nothing deployed, the checks of its parts would only say so again.
   if (deployed) checks.set("dead letters", () => checkDeadLetters(runtime)).set("backlog", () => checkBacklog(runtime));
   for (const account of enrolledAccounts(runtime)) {

@@ -14,6 +14,7 @@ import {
 import pMap from "p-map";
 import { putBoundaries } from "./boundaries.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
+import { howToDeploy } from "./doctor/result.ts";
 import { readFleetStatus } from "./status.ts";
 
 /** Short, so that a sync which is killed does not keep a scope from the next one for long. */
@@ -42,7 +43,7 @@ export async function refuseOtherConfig(runtime: Runtime): Promise<void> {
   if (!deployed || deployed.uninstalled || deployed.configDigest === configDigest) return;
   throw new UserError(
     `The stage ${stage} was deployed with a different configuration, and the two would undo each other. ` +
-      "Deploy this file, or see what it would change with `lanyard plan`.",
+      `Deploy this file ${howToDeploy(runtime)}. Or see what it would change with \`lanyard plan\`.`,
   );
 }
 

@@ -13,6 +13,7 @@ import { eventsService, trailService } from "./events.ts";
 import { iamService } from "./iam/service.ts";
 import { bearerOf, type KubeUser, userOf } from "./kubernetes/authenticate.ts";
 import { RANKS, rankOf } from "./kubernetes/authorize.ts";
+import { lambdaService } from "./lambda.ts";
 import { secretsService } from "./secrets.ts";
 import { AwsError, type Call, refuse, type Service } from "./service.ts";
 import { NamingSigner } from "./signer.ts";
@@ -43,6 +44,7 @@ export class Sandbox extends Cloud {
     dynamodb: dynamoService(),
     secretsmanager: secretsService(),
     ssm: ssmService(this),
+    lambda: lambdaService(),
     ec2: ec2Service(this),
     autoscaling: scalingService(),
   };
