@@ -35,6 +35,9 @@ export function defineSetupCommands(program: Parent) {
     initAccount: awsCommand(init, "account")
       .description("print the CloudFormation that enrols another account")
       .option("--operator <role-arn...>", "roles that may also assume the account's role, to run commands"),
+    initPlanner: awsCommand(init, "planner")
+      .description("print the policy of a read-only role that can plan")
+      .option("--account <id>", "the policy for that role in an enrolled account"),
     exportTerraform: program
       .command("export")
       .description("write the deployment for another tool")
@@ -52,10 +55,20 @@ export function defineSetupCommands(program: Parent) {
       .command("presets [name]")
       .description("list the presets for add-ons, or print one's policy")
       .option(...JSON_OPTION),
-    plan: jsonCommand(program, "plan").description("show what would change; exits 2 if anything would"),
+    plan: jsonCommand(program, "plan")
+      .description("show what would change; exits 2 if anything would")
+      .addOption(
+        new Option("--format <format>", "how to print it").choices(["text", "markdown", "json"]).conflicts("json"),
+      )
+      .option("--as-planner", "assume only the read-only planner's role in other accounts"),
     sync: jsonCommand(program, "sync")
       .description("run one full sweep, here and now")
       .option("--create-table", "make the table if it is not there"),
     doctor: jsonCommand(program, "doctor").description("check the deployment, and say how to fix it"),
+    selftest: jsonCommand(program, "selftest <cluster>")
+      .description("try the deployment from end to end, with throwaway roles")
+      .option("--yes", "do not ask first")
+      .option("--timeout <duration>", "how long each step may take", "5m")
+      .option("--boundary <policy-arn>", "a permissions boundary for the roles"),
   };
 }

@@ -72,6 +72,9 @@ const roles: Operations = {
     if (state.entities.size >= account.quotas.RolesQuota && state.all("role").length >= account.quotas.RolesQuota) {
       refuse("LimitExceeded", `Cannot exceed quota for RolesPerAccount: ${account.quotas.RolesQuota}`, 409);
     }
+    // A test stands in for Identity Center by using its names. How IAM words this refusal is not documented.
+    if (input.Path?.startsWith("/aws-reserved/") && !input.RoleName?.startsWith("AWSReservedSSO_"))
+      refuse("InvalidInput", "The path /aws-reserved/ is reserved for AWS use.");
     const [trust, maxSessionDuration] = [
       checkTrust(input.AssumeRolePolicyDocument, iam),
       checkSession(input.MaxSessionDuration),
