@@ -1,5 +1,6 @@
 /** What happened, as the history keeps it and result events tell it. */
 
+import type { ShownElevation } from "./elevation/present.ts";
 import type { State } from "./reasons.ts";
 import type { Finding, Status } from "./requests/status.ts";
 
@@ -22,6 +23,8 @@ export type HistoryEvent =
   | { type: "withdrawn"; status: Status; by?: string }
   | { type: "change"; change: Change }
   | { type: "renewal"; principal: string; heldSince: number; until: number; renewals: number; by?: string }
+  /** It has entered a new state. */
+  | { type: "elevation"; elevation: ShownElevation }
   | { type: "finding"; finding: Finding }
   | { type: "cluster"; state: "ready" | "deleted" }
   | { type: "approval"; finding: Finding; by: string }

@@ -20,6 +20,7 @@ function principalIn(entry: HistoryEntry): string | undefined {
   if ("status" in entry) return entry.status.principal;
   if ("finding" in entry) return entry.finding.resource;
   if (entry.type === "change") return entry.change.principal;
+  if (entry.type === "elevation") return entry.elevation.principal;
   return entry.type === "renewal" ? entry.principal : entry.type === "document" ? entry.key : undefined;
 }
 

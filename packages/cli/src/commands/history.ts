@@ -28,6 +28,16 @@ function summarize(out: Output, entry: HistoryEntry): [event: string, what: stri
       ];
     case "renewal":
       return ["renewed", `${shortName(out, entry.principal)} until ${formatTime(entry.until)}`, entry.by];
+    case "elevation": {
+      const { id, state, person, access, duration, reason, approver, deniedBy, endedBy } = entry.elevation;
+      const approval = approver ? `, approved by ${approver}` : "";
+      const what = `elevation ${id}: ${person} ${access.join(" ")} for ${duration}, ${JSON.stringify(reason)}${approval}`;
+      return [
+        state,
+        what,
+        { pending: person, granted: approver, denied: deniedBy, ended: endedBy, expired: undefined }[state],
+      ];
+    }
     case "finding": {
       const about = [entry.finding.reason, describeResource(out, entry.finding)].filter(Boolean);
       return ["found", `${about.join(", ")}: ${entry.finding.message}`];

@@ -3,6 +3,7 @@ import { WORD_KINDS } from "../requests/words.ts";
 import { DAY, MINUTE } from "../time.ts";
 import { declaredSchema } from "./declared/resolve.ts";
 import { describeEntry, ruleList, ruleMapping } from "./each/sections.ts";
+import { elevationRule } from "./elevation.ts";
 import {
   accountId,
   arnOf,
@@ -99,6 +100,7 @@ export const configSchema = section({
   namespaces: ruleList(namespaceRule, { alwaysFilled: true, hasNamespace: true }).describe(
     "What a namespace's custom resources may ask for. Everything else is denied.",
   ),
+  elevation: ruleList(elevationRule).describe("What one person may ask for with `lanyard elevate`, and who approves."),
   accounts: list(account)
     .refine((found) => new Set(found.map(({ id }) => id)).size === found.length, "An account is listed twice.")
     .describe("Accounts besides the one that Lanyard runs in."),
@@ -133,11 +135,12 @@ export const configSchema = section({
     {},
   ),
 }).transform(
-  ({ version, iam, grants, workloads, namespaces, ...rest }): Config => ({
+  ({ version, iam, grants, workloads, namespaces, elevation, ...rest }): Config => ({
     ...rest,
     grants: [...grants, ...(iam?.grants ?? [])],
     ...(workloads.length > 0 && { workloads }),
     ...(namespaces.length > 0 && { namespaces }),
+    ...(elevation.length > 0 && { elevation }),
     iam: iam?.declared,
   }),
 );

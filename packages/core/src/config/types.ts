@@ -3,6 +3,7 @@
 import type { PolicyDocument } from "../documents/iam-policy/document.ts";
 import type { ClusterMatch, PrincipalRef, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
+import type { ElevationRule } from "./elevation.ts";
 import type { NamespaceRule } from "./namespaces.ts";
 import type { Rule } from "./origin.ts";
 import type { WorkloadRule } from "./workloads.ts";
@@ -14,9 +15,10 @@ export interface Config {
   allow: AllowRule[];
   /** The file's `grants`, then those that the `iam` section implies. */
   grants: StandingGrant[];
-  /** Each of these two is absent when the file has none. */
+  /** Each of these is absent when the file has none. */
   workloads?: WorkloadRule[];
   namespaces?: NamespaceRule[];
+  elevation?: ElevationRule[];
   accounts: EnrolledAccount[];
   iam?: DeclaredIam;
   sweep: { every: number; maxRemovals: number };

@@ -16,11 +16,12 @@ export function settingsFor(config: Config, cluster: Cluster): ClusterSettings |
 }
 
 /** The cluster tags that decide anything in the file. */
-export function matchedTagKeys({ clusters, allow, grants, workloads = [], namespaces = [], iam }: Config): string[] {
+export function matchedTagKeys(config: Config): string[] {
+  const { clusters, allow, grants, workloads = [], namespaces = [], elevation = [], iam } = config;
   const secrets = (iam?.users ?? []).flatMap(({ accessKey, loginProfile }) =>
     [accessKey, loginProfile].flatMap((delivery) => delivery?.kubernetesSecret ?? []),
   );
-  const rules = [...allow, ...grants, ...workloads, ...namespaces, ...(iam?.nodePools ?? []), ...secrets];
+  const rules = [...allow, ...grants, ...workloads, ...namespaces, ...elevation, ...(iam?.nodePools ?? []), ...secrets];
   const matches = [...clusters.map(({ match }) => match), ...rules.flatMap((rule) => rule.clusters ?? [])];
   return [...new Set(matches.flatMap(({ tags = {} }) => Object.keys(tags)))];
 }

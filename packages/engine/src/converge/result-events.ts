@@ -32,6 +32,8 @@ function describe(entry: HistoryEntry): [type: string, detail: object] | undefin
         { principal, renewals, by, heldSince: formatTime(heldSince), until: formatTime(until) },
       ];
     }
+    case "elevation":
+      return [`Elevation ${capitalized(entry.elevation.state)}`, entry.elevation];
     case "finding":
     case "approval": {
       const { reason, resource, message } = entry.finding;
