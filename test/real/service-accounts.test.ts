@@ -99,7 +99,11 @@ test("only the service account's own pods that lack the role are named, until th
   await world.createRole("worker", { [TAG]: "web/worker" });
   await world.settle();
   expect(await world.findings()).toMatchObject([
-    { reason: "PodsNeedRestart", resource: "web/worker", message: expect.stringMatching(/grant: worker-1\.$/) },
+    {
+      reason: "PodsNeedRestart",
+      resource: "web/worker",
+      message: expect.stringMatching(/grant: worker-1\. .* delete pod worker-1$/),
+    },
   ]);
 
   await real.api("DELETE", `${PODS}/worker-1`);

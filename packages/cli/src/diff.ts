@@ -2,7 +2,7 @@
 
 import { type Change, parseClusterArn, sameData } from "@lanyard/core";
 import type { Row } from "@lanyard/core/documents";
-import { defaultUsername, type EntrySpec, entryWords, rowWords } from "@lanyard/core/plan";
+import { defaultUsername, type EntrySpec, entryWords, isResourceGroup, rowWords } from "@lanyard/core/plan";
 import { formatWord } from "@lanyard/core/requests";
 import type { ScopedChange } from "@lanyard/operations/connect";
 import type { Colour, Output } from "./output.ts";
@@ -24,6 +24,9 @@ const NOUNS: Record<string, string> = {
   configmap: "ConfigMap",
   provider: "OIDC provider",
   addon: "add-on",
+  definition: "custom resource definition",
+  "cluster-role": "ClusterRole",
+  "resource-binding": "binding",
   "service-account": "service account annotation",
   "trust-policy": "trust policy",
   "auth-mode": "authentication mode",
@@ -32,7 +35,7 @@ const NOUNS: Record<string, string> = {
 };
 
 /** Their names say all that there is to say of making or removing them. */
-const SELF_EVIDENT = ["provider", "configmap", "binding"];
+const SELF_EVIDENT = ["provider", "configmap", "binding", "resource-binding", "definition", "cluster-role"];
 
 const AS_WORDS = ["entry", "own-entry", "row"];
 
@@ -64,6 +67,7 @@ function describeSpec(kind: string, key: string, spec: unknown): string[] {
   return [
     ...words.map((word) => showWord({ kind: word.kind, word: formatWord(word) })),
     ...others.map((name) => `policy:${name}`),
+    ...(kind === "row" ? [] : (spec as EntrySpec).groups.filter(isResourceGroup).map((group) => `group:${group}`)),
     ...(isUsual ? [] : [`username: ${username}`]),
   ];
 }

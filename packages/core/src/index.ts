@@ -24,6 +24,7 @@ export {
   type WordKind,
   type WorkloadWord,
 } from "./model.ts";
+export { matchesPattern } from "./pattern.ts";
 export { fillPlaceholders, placeholdersOf } from "./placeholders.ts";
 export { parsePrincipalKey, principalKeyOf, principalKeyOfArn, principalKeyOfRef } from "./principal-key.ts";
 export {

@@ -208,7 +208,11 @@ test("pods that predate the grant are named until they are restarted", async () 
   await world.drain();
   startPod(world, "web/api", "api-2");
   expect(await world.findings()).toMatchObject([
-    { reason: "PodsNeedRestart", resource: "web/api", message: expect.stringMatching(/grant: api-1\.$/) },
+    {
+      reason: "PodsNeedRestart",
+      resource: "web/api",
+      message: expect.stringMatching(/grant: api-1\. .* delete pod api-1$/),
+    },
   ]);
 
   startPod(world, "web/api", "api-1");

@@ -82,6 +82,7 @@ function functionsFor(
     tick: tickHandler(tick),
     described: describeFunctions(target),
     agenda: tick.runtime,
+    polls: target.config.clusters.some(({ customResources }) => customResources),
   };
 }
 
@@ -167,7 +168,7 @@ export class LocalBackend {
     while ((await this.poll("events")) || (await this.poll("work")) || (await this.poll("sweep")));
   }
 
-  /** Lets time pass on a manual clock, with a tick whenever work falls due. */
+  /** Lets time pass on a manual clock, with a tick whenever work falls due, and each minute if ticks poll. */
   async advance(duration: number): Promise<void> {
     const { clock } = this.#sandbox;
     const end = clock.now() + duration;
@@ -176,6 +177,7 @@ export class LocalBackend {
       const jobs = this.#functions ? await jobsDueBy(this.#functions.agenda, end).catch(() => [{ dueAt: 0 }]) : [];
       // A job that is overdue is waiting for a lease to run out.
       const times = jobs.map(({ dueAt }) => (dueAt > clock.now() ? dueAt : clock.now() + MINUTE));
+      if (this.#functions?.polls) times.push(clock.now() + MINUTE);
       clock.advance(Math.min(end, clock.nextTimer ?? end, ...times) - clock.now());
       await this.tick();
       await this.drain();

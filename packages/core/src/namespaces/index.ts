@@ -1,6 +1,21 @@
 export { decideResources, type ResourceDecisionInput } from "./decide.ts";
 export { readResource } from "./read.ts";
 export { namespaceRulesOn } from "./rules.ts";
+export { changedStatus, describeAnswer, type ResourceAnswer, type ResourceStatus } from "./status.ts";
+export {
+  emptyRoleEnd,
+  grantedRoleOf,
+  kindsInUse,
+  needsRole,
+  podRoleIn,
+  podRoleOf,
+  resourceRequests,
+  roleKeptAt,
+  type StoredResource,
+  sourceOfResource,
+  storedAfter,
+  wordOfPodRole,
+} from "./stored.ts";
 export {
   apiVersionOf,
   type CustomResource,

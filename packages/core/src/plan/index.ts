@@ -20,6 +20,7 @@ export {
   unsupported,
   usernameFor,
 } from "./desired/identity.ts";
+export { isResourceGroup, resourceAccessFor } from "./desired/resource-groups.ts";
 export {
   authKeyOf,
   type BindingSpec,

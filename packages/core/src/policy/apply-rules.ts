@@ -1,3 +1,4 @@
+import { POD_ROLE_PATHS } from "../config/pod-roles.ts";
 import type { ClusterSettings, Config } from "../config/types.ts";
 import type { Cluster, Principal, Word } from "../model.ts";
 import { principalKeyOf, principalKeyOfArn } from "../principal-key.ts";
@@ -42,7 +43,7 @@ export function applyRules(request: RequestedGrant, ruleInput: RuleInput): { gra
 }
 
 function beyondAnyRule(
-  { word, until }: RequestedGrant,
+  { source, word, until }: RequestedGrant,
   { config, cluster, settings, principal, now }: RuleInput,
 ): Verdict | undefined {
   if (until !== undefined && until <= now) return expired("Expired", `It ended at ${formatTime(until)}.`);
@@ -59,6 +60,9 @@ function beyondAnyRule(
   // A mapping would replace the rights by which Lanyard gets in, even those of the cluster's creator.
   if (isThis(settings.kubernetesRole)) {
     return denied("OwnRole", `${principal.name} is the kubernetesRole by which Lanyard reaches ${cluster.name}.`);
+  }
+  if (source.type !== "resource" && principal.path.startsWith(POD_ROLE_PATHS.namespaces)) {
+    return denied("OwnRole", `${principal.name} was made for a namespace, and serves only its own resource.`);
   }
   return impossible(word, principal, cluster);
 }

@@ -4,8 +4,8 @@ import { formatWord } from "./words.ts";
 
 /** Where a word was asked for. */
 export interface Source {
-  type: "tag" | "cluster-tag" | "file" | "workload" | "discovery";
-  /** The tag's key, the principal as the file names it, a workload's key, or where the nodes were found. */
+  type: "tag" | "cluster-tag" | "file" | "workload" | "resource" | "discovery";
+  /** The tag's key, the principal as the file names it, a workload's key, a custom resource, or where the nodes were found. */
   key: string;
   /** How a cluster tag or the file named the principal. */
   via?: PrincipalRef;

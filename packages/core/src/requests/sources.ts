@@ -18,6 +18,9 @@ export interface Request extends Pick<RequestedGrant, "source" | "preapproved" |
   value: TagValue;
 }
 
+/** One that names its principal. */
+export type NamedRequest = Request & { source: Required<Source> };
+
 /** A role that nodes of the cluster are using. */
 export interface NodeRole {
   principal: PrincipalRef;
@@ -35,11 +38,7 @@ export interface SourceState {
 
 interface RequestSource {
   /** Requests that name their principal. */
-  onCluster?(
-    config: Config,
-    cluster: Cluster & SourceState,
-    deployment: string,
-  ): (Request & { source: Required<Source> })[];
+  onCluster?(config: Config, cluster: Cluster & SourceState, deployment: string): NamedRequest[];
   /** Requests that a principal makes for itself. */
   onPrincipal?(principal: Principal, cluster: Cluster): Request[];
 }

@@ -12,6 +12,7 @@ import {
   serviceAccountPath,
   splitObjectKey,
 } from "../kubernetes/client.ts";
+import { type CustomObject, collectionPath, resourcePath } from "../kubernetes/custom-resources.ts";
 import { tagWritersOn } from "../state/attribution.ts";
 
 export type ClusterApi = ReturnType<typeof clusterApi>;
@@ -37,12 +38,22 @@ export function clusterApi(
   const serviceAccounts = memoized(async () => {
     return new Map((await kube.list(corePath("serviceaccounts"))).map((found) => [keyOfObject(found), found]));
   });
+  const podRoles = memoized(async () => {
+    const listed = await kube.listIfServed<CustomObject>(collectionPath("PodRole"));
+    return new Map(listed?.map((found) => [keyOfObject(found), found]));
+  });
   return {
     ...{ eks, kube, associationIds },
     associationId: memoized(async (key) => (await (inBulk ? associationIds() : listAssociations(key))).get(key)),
     serviceAccount: memoized(async (key) =>
       inBulk ? (await serviceAccounts()).get(key) : kube.get(serviceAccountPath(key)),
     ),
+    async podRole(key: string) {
+      const { namespace = "", name } = splitObjectKey(key);
+      return inBulk
+        ? (await podRoles()).get(key)
+        : kube.get<CustomObject>(resourcePath({ kind: "PodRole", namespace, name }));
+    },
     namespace: memoized((name) => kube.get(corePath("namespaces", undefined, name))),
     awsAuth: memoized(async () => new AwsAuthDocument(await kube.get<ConfigMap>(AWS_AUTH), runtime.deployment)),
     nodes: memoized(() => discoverNodes(aws, cluster)),

@@ -21,20 +21,21 @@ import type { SecretSpec } from "./kinds/secret.ts";
 import { reconcileOidc, requeueIrsa } from "./oidc.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
 import { queueOutdatedPodRoles } from "./pod-roles.ts";
+import { reconcileResources } from "./resources/reconcile.ts";
 import { readSources } from "./sources.ts";
 
 /** When it changes, so may the answer to any request. */
 export const fingerprintOf = ({ pass, cluster }: KindContext): string =>
   digest(pass.runtime.configDigest, cluster.createdAt, cluster.tags, cluster.authMode);
 
-/** Gives the cluster's records, as they were read. */
+/** Gives the cluster's records as they were read, but for its custom resources, which are as they now are. */
 export async function reconcileClusterWide(context: ClusterContext): Promise<ScopeRecords> {
   const { pass, stored } = context;
   pass.findings.reset(CLUSTER);
   // Nothing is ever written for a cluster that has no record, or its deletion would go unnoticed.
   if (!stored) await updateRecord(context, { ready: false });
-  const records: ScopeRecords = stored ? await readScopeRecords(pass.runtime, pass.scope) : new Map();
-  const { claims, statuses } = mergeRecords(records.values());
+  const read: ScopeRecords = stored ? await readScopeRecords(pass.runtime, pass.scope) : new Map();
+  const { claims, statuses } = mergeRecords(read.values());
 
   await upgradeAuthMode(context);
   await reconcileOwnEntry(context);
@@ -47,12 +48,13 @@ export async function reconcileClusterWide(context: ClusterContext): Promise<Sco
   await readSources(context);
 
   const fingerprint = fingerprintOf(context);
+  const records = await reconcileResources(context, read, fingerprint);
   const holding = await queueChangedPrincipals(context, records, fingerprint);
   const modes = ({ authMode, backend, mode }: ClusterRecord) => [authMode, backend, mode];
   if (!stored?.fingerprint) pass.history.add({ type: "cluster", state: "ready" });
   else if (!sameData(modes(stored), modes(context.record))) pass.requeue.add({ name: SWEEP, lane: "sweep" });
   await updateRecord(context, { ready: true, fingerprint, holding });
-  await queueOutdatedPodRoles(context);
+  await queueOutdatedPodRoles(context, records);
   return records;
 }
 

@@ -9,7 +9,7 @@ import { converge } from "../converge/converge.ts";
 import { createPass, type Pass } from "../converge/pass.ts";
 import { collecting } from "../runtime.ts";
 import { accountOfScope, accountScope } from "../scopes.ts";
-import { readJobRecords } from "../state/items.ts";
+import { readJobRecords, type ScopeRecords } from "../state/items.ts";
 import type { NewJob } from "../state/jobs.ts";
 import { podRolesJob } from "../state/pod-roles.ts";
 import type { ClusterContext } from "./context.ts";
@@ -32,21 +32,24 @@ export async function hasPodRoles(pass: Pass): Promise<boolean> {
 }
 
 /** It compares the table with the cluster's record and keeps no state, so a pass that is run again asks again. */
-export async function queueOutdatedPodRoles(context: ClusterContext): Promise<void> {
+export async function queueOutdatedPodRoles(context: ClusterContext, records: ScopeRecords): Promise<void> {
   const { pass, record } = context;
-  if (pass.dry) return planPodRoles(context);
+  if (pass.dry) return planPodRoles(context, records);
   if (!usesPodRoles(pass.runtime.config)) return;
   const held = await readHeld(pass);
-  const goal = outstandingPart(await goalFor(pass.runtime, record, held), held);
+  const goal = outstandingPart(await goalFor(pass.runtime, record, held, { records }), held);
   if (keysIn(goal).size + held.findings.length > 0) pass.requeue.add(podRolesJobOf(pass));
 }
 
 /** In a plan the account cannot see what the cluster would record, so the cluster works out its own roles. */
-async function planPodRoles({ pass, record }: ClusterContext) {
+async function planPodRoles({ pass, record }: ClusterContext, records: ScopeRecords) {
   const { index, observer } = pass.runtime;
   if (!index) return;
   const held = await readHeld(pass);
-  const goal = outstandingPart(await goalFor(pass.runtime, record, held, !record.holding), held);
+  const goal = outstandingPart(
+    await goalFor(pass.runtime, record, held, { records, isWithdrawn: !record.holding }),
+    held,
+  );
   const { runtime, changes, findings } = collecting(pass.runtime);
   const accountPass = createPass(runtime, podRolesJobOf(pass).scope);
   await converge(accountPass, podRoleKind(accountPass), goal);

@@ -20,6 +20,8 @@ import { keepForNodes, NODE_REMOVAL, recheckNodeMappings } from "./nodes.ts";
 import { openCluster } from "./open.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
 import { isUnusedPodRole, podRolesJobOf } from "./pod-roles.ts";
+import { reconcileResourceBindings } from "./resources/bindings.ts";
+import { answerPodRoles } from "./resources/pod-roles.ts";
 import { decideOn } from "./sources.ts";
 import { reportUnreadable } from "./unreadable.ts";
 import { reconcileWorkloads } from "./workloads.ts";
@@ -49,6 +51,7 @@ export async function reconcileClusterJobs(pass: Pass, jobs: Job[]): Promise<Job
   }
   if (others.some(({ name }) => name === BINDINGS)) {
     await pruneBindings(context);
+    await reconcileResourceBindings(context);
     // Once the last row and binding have gone, Lanyard need not be a cluster admin.
     if (context.cluster.backend === "entries") await reconcileOwnEntry(context);
   }
@@ -76,6 +79,7 @@ export async function reconcilePrincipals(
     inOrderUnlessDry(pass, [() => reconcileAccess(context, grantees), () => reconcileWorkloads(context, grantees)]),
     inParallel(grantees, (grantee) => prefetchTagWriters(context, grantee)),
   ]);
+  await inParallel(grantees, (grantee) => answerPodRoles(context, grantee));
   await inParallel(grantees, (grantee) => recordAnswers(context, grantee));
 
   if (grantees.some(isUnusedPodRole)) pass.requeue.add(podRolesJobOf(pass));

@@ -1,15 +1,18 @@
 /** One cluster's claims, rebuilt from its marks. */
 
 import { type Principal, principalKeyOfArn, type Reason } from "@lanyard/core";
+import { resourceRequests } from "@lanyard/core/namespaces";
 import type { Mark } from "@lanyard/core/plan";
 import { recoveredGrants } from "@lanyard/core/requests";
 import { type RecoveredClaim, recoverClaims } from "../converge/ownership.ts";
 import type { Pass } from "../converge/pass.ts";
 import { verdictOf } from "../errors.ts";
+import { fingerprintOf } from "./cluster-wide.ts";
 import { updateRecord } from "./context.ts";
 import type { ClusterKind, Origin } from "./kinds/kind.ts";
 import { listKinds } from "./kinds/list.ts";
 import { openCluster } from "./open.ts";
+import { recoverResources } from "./resources/reconcile.ts";
 import { requestsOn } from "./sources.ts";
 
 const SHUT_OUT: Reason[] = ["KubernetesRefused", "KubernetesUnreachable"];
@@ -22,7 +25,8 @@ export async function* recoverCluster(pass: Pass, principals: Map<string, Princi
   await updateRecord(context, { fingerprint: context.stored?.fingerprint && "recovered" });
   const { cluster, pass: clusterPass } = context;
   const kinds = listKinds(context.kinds);
-  const requests = requestsOn(pass.runtime, context.record);
+  const resources = await recoverResources(context, fingerprintOf(context));
+  const requests = requestsOn(pass.runtime, context.record).including(resourceRequests(resources, cluster));
 
   function claimFor(origin: Origin, mark: Mark | undefined): RecoveredClaim | undefined {
     if ("job" in origin) return { ...origin, grants: [] };

@@ -1,5 +1,6 @@
 /** The reads behind the request sources. What they give is kept in the cluster's record, and `decide` goes by that. */
 
+import { resourceRequests } from "@lanyard/core/namespaces";
 import { decide, type Lookup } from "@lanyard/core/policy";
 import { ClusterRequests, type SourceState } from "@lanyard/core/requests";
 import { verdictOf } from "../errors.ts";
@@ -7,6 +8,7 @@ import type { Runtime } from "../runtime.ts";
 import type { ClusterRecord } from "../state/fleet.ts";
 import type { JobRecords } from "../state/items.ts";
 import { CLUSTER } from "../state/jobs.ts";
+import { resourcesIn } from "../state/resources.ts";
 import type { ClusterContext } from "./context.ts";
 import { nodesToMap } from "./nodes.ts";
 
@@ -44,7 +46,8 @@ export function decideOn(
   held: JobRecords,
 ) {
   const { runtime, now } = pass;
-  const [config, settings, requests] = [runtime.config, cluster.settings, requestsOn(runtime, record)];
+  const [config, settings] = [runtime.config, cluster.settings];
+  const requests = requestsOn(runtime, record).including(resourceRequests(resourcesIn([held]), cluster));
   return decide({
     config,
     settings,

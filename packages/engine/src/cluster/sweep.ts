@@ -18,6 +18,7 @@ import { reconcileClusterWide } from "./cluster-wide.ts";
 import { type ClusterContext, withBulkReads, withPass } from "./context.ts";
 import { openCluster } from "./open.ts";
 import { reconcilePrincipals } from "./reconcile.ts";
+import { reconcileResourceBindings } from "./resources/bindings.ts";
 import { requestsOn } from "./sources.ts";
 
 /** How often, in milliseconds, a sweep that is waiting for the rate limit looks for other work. */
@@ -31,6 +32,7 @@ export async function* sweepCluster(pass: Pass, after = ""): AsyncGenerator<stri
   const records = await reconcileClusterWide(context);
   if (!after) {
     await pruneBindings(context);
+    await reconcileResourceBindings(context, { isSweep: true });
     if (!dry) await runClusterChecks(context, mergeRecords(records.values()).claims);
   }
   await commit(pass);

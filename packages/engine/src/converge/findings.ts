@@ -6,7 +6,7 @@ import type { Records } from "../state/records.ts";
 
 export type Problem = Pick<Finding, "reason" | "message" | "approval">;
 
-const idOf = ({ reason, resource }: Finding) => `${reason} ${resource}`;
+const idOf = ({ reason, resource }: Pick<Finding, "reason" | "resource">) => `${reason} ${resource}`;
 
 /** What one pass finds. For each job that it has `reset`, these replace the stored findings. */
 export class Findings {
@@ -31,6 +31,11 @@ export class Findings {
     const finding = { scope: this.#base.scope, reason, resource, message, approval, since: this.#base.since };
     this.#observer.onFinding?.(finding);
     this.#byJob.get(job)?.set(idOf(finding), finding);
+  }
+
+  /** If this pass has raised it. */
+  raised(job: string, reason: Reason, resource: string): Finding | undefined {
+    return this.#byJob.get(job)?.get(idOf({ reason, resource }));
   }
 
   /** Keeps a job's earlier findings of these reasons, when what would tell could not be read. */

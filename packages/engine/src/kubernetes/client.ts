@@ -16,10 +16,12 @@ export interface KubernetesObject {
     namespace?: string;
     uid?: string;
     resourceVersion?: string;
+    generation?: number;
     creationTimestamp?: string;
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
+    ownerReferences?: { kind: string; name: string; controller?: boolean }[];
   };
 }
 
@@ -28,7 +30,7 @@ export interface ConfigMap extends KubernetesObject {
 }
 
 export interface ClientOptions {
-  cluster: EksCluster;
+  cluster: Pick<EksCluster, "endpoint" | "certificateAuthority">;
   token(): Promise<string>;
   deadline?: Deadline;
   /** Called when the cluster does not know or allow us. It throws why, or returns to have the call made again. */
@@ -37,6 +39,24 @@ export interface ClientOptions {
 
 const TIMEOUT = 10_000;
 const PAGE_SIZE = "500";
+const ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+interface Call {
+  body?: object;
+  accept?: string;
+}
+
+/** The API server answered, and did not do it. */
+class Unsuccessful extends Blocked {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(pending(status === 429 ? "Throttled" : "CallFailed", message));
+    this.status = status;
+  }
+}
+
+const hasStatus = (error: unknown, status: number) => error instanceof Unsuccessful && error.status === status;
 
 export const corePath = (resource: string, namespace?: string, name?: string): string =>
   ["/api/v1", namespace && `namespaces/${namespace}`, resource, name].filter(Boolean).join("/");
@@ -82,13 +102,28 @@ export class KubernetesClient {
     return this.#call("GET", path);
   }
 
-  async list<T extends KubernetesObject>(path: string, selectors: Record<string, string> = {}): Promise<T[]> {
+  async list<T extends KubernetesObject>(path: string, selectors: Record<string, string> = {}, accept?: string) {
+    const read = () => this.#readPages<T>(path, selectors, accept);
+    // The snapshot that the pages came from has been compacted away.
+    return read().catch((error) => (hasStatus(error, 410) ? read() : Promise.reject(error)));
+  }
+
+  /** `undefined` when there is no such kind, as before its definition is installed. */
+  listIfServed<T extends KubernetesObject>(path: string, { onlyMetadata = false } = {}): Promise<T[] | undefined> {
+    return this.list<T>(path, {}, onlyMetadata ? ONLY_METADATA : undefined).catch((error) =>
+      hasStatus(error, 404) ? undefined : Promise.reject(error),
+    );
+  }
+
+  async #readPages<T>(path: string, selectors: Record<string, string>, accept?: string): Promise<T[]> {
     const items: T[] = [];
     let next: string | undefined;
     do {
       const query = new URLSearchParams({ ...selectors, limit: PAGE_SIZE, ...(next && { continue: next }) });
-      const page = await this.#call<{ items: T[]; metadata: { continue?: string } }>("GET", `${path}?${query}`);
-      if (!page) throw new Blocked(pending("CallFailed", `Kubernetes does not serve ${path}.`));
+      const page = await this.#call<{ items: T[]; metadata: { continue?: string } }>("GET", `${path}?${query}`, {
+        accept,
+      });
+      if (!page) throw new Unsuccessful(404, `Kubernetes does not serve ${path}.`);
       items.push(...page.items);
       next = page.metadata.continue;
     } while (next);
@@ -100,48 +135,51 @@ export class KubernetesClient {
     const apiVersion = "authorization.k8s.io/v1";
     const review = { apiVersion, kind: "SelfSubjectAccessReview", spec: { resourceAttributes } };
     const path = `/apis/${apiVersion}/selfsubjectaccessreviews`;
-    return (await this.#call<{ status: { allowed: boolean } }>("POST", path, review))?.status.allowed ?? false;
+    return (
+      (await this.#call<{ status: { allowed: boolean } }>("POST", path, { body: review }))?.status.allowed ?? false
+    );
   }
 
   /** Replaces an object that was read, provided that it has not changed since, and creates any other. */
   async save<T extends KubernetesObject>(path: string, object: T): Promise<T> {
     const { resourceVersion, namespace } = object.metadata;
     const saved = resourceVersion
-      ? await this.#call<T>("PUT", path, object)
-      : await this.#call<T>("POST", path.slice(0, path.lastIndexOf("/")), object);
+      ? await this.#call<T>("PUT", path, { body: object })
+      : await this.#call<T>("POST", path.slice(0, path.lastIndexOf("/")), { body: object });
     if (saved) return saved;
     if (resourceVersion) throw new WriteConflict();
     throw new Blocked(pending("NamespaceMissing", `The namespace ${namespace} does not exist.`));
   }
 
-  async delete(path: string, { metadata: { uid, resourceVersion } }: KubernetesObject): Promise<void> {
-    await this.#call("DELETE", path, {
-      apiVersion: "v1",
-      kind: "DeleteOptions",
-      preconditions: { uid, resourceVersion },
-    });
+  /** Provided that the object has not changed since it was read. One that is gone needs none. */
+  async saveStatus(path: string, object: KubernetesObject & { status: object }): Promise<void> {
+    await this.#call("PUT", `${path}/status`, { body: object });
   }
 
-  async #call<T>(method: string, path: string, body?: object, retried = false): Promise<T | undefined> {
-    const { status, answer } = await this.#send(method, path, body);
+  async delete(path: string, { metadata: { uid, resourceVersion } }: KubernetesObject): Promise<void> {
+    const body = { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid, resourceVersion } };
+    await this.#call("DELETE", path, { body });
+  }
+
+  async #call<T>(method: string, path: string, call: Call = {}, retried = false): Promise<T | undefined> {
+    const { status, answer } = await this.#send(method, path, call);
     if (status < 300) return answer as T;
     // A proxy's 404 says nothing about the object.
     if (status === 404 && answer.kind === "Status") return undefined;
     if (status === 409) throw new WriteConflict();
     const message = `Kubernetes answered ${status} to ${method} ${path}: ${answer.message ?? "no reason given"}`;
-    if (status !== 401 && status !== 403)
-      throw new Blocked(pending(status === 429 ? "Throttled" : "CallFailed", message));
+    if (status !== 401 && status !== 403) throw new Unsuccessful(status, message);
     await this.#options.refused(status, message, retried);
-    return this.#call(method, path, body, true);
+    return this.#call(method, path, call, true);
   }
 
-  async #send(method: string, path: string, body?: object) {
+  async #send(method: string, path: string, { body, accept = "application/json" }: Call) {
     if (this.#unreachable) throw this.#unreachable;
     const { cluster, token, deadline } = this.#options;
     const payload = body && JSON.stringify(body);
     const headers = {
       authorization: `Bearer ${await token()}`,
-      accept: "application/json",
+      accept,
       // Kubernetes records it as the field manager, and in its audit log.
       "user-agent": "lanyard",
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),

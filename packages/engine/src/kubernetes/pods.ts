@@ -1,3 +1,4 @@
+import { shell } from "@lanyard/core";
 import { corePath, type KubernetesClient, type KubernetesObject, splitObjectKey } from "./client.ts";
 
 const MAX_NAMES = 10;
@@ -37,6 +38,24 @@ export const podNames = (pods: Pod[]): string =>
     ...pods.slice(0, MAX_NAMES).map(({ metadata }) => metadata.name),
     ...(pods.length > MAX_NAMES ? [`and ${pods.length - MAX_NAMES} more`] : []),
   ].join(", ");
+
+/** What `kubectl rollout restart` takes for it. A Deployment's ReplicaSet has its name, and the template's hash. */
+function controllerOf({ metadata: { ownerReferences = [], labels = {} } }: Pod): string | undefined {
+  const { kind, name = "" } = ownerReferences.find(({ controller }) => controller) ?? {};
+  const hash = `-${labels["pod-template-hash"]}`;
+  if (kind === "ReplicaSet" && name.endsWith(hash)) return `deployment/${name.slice(0, -hash.length)}`;
+  return kind === "StatefulSet" || kind === "DaemonSet" ? `${kind.toLowerCase()}/${name}` : undefined;
+}
+
+/** For pods of one namespace. Those that nothing rolls out can only be deleted. */
+export function restartCommand(pods: Pod[]): string {
+  const kubectl = shell`kubectl -n ${pods[0]?.metadata.namespace ?? ""}`;
+  const controllers = [...new Set(pods.flatMap((pod) => controllerOf(pod) ?? []))];
+  const others = pods.flatMap((pod) => (controllerOf(pod) ? [] : pod.metadata.name));
+  const run = (verb: string, names: string[]) =>
+    names.length > 0 ? [[kubectl, verb, ...names.slice(0, MAX_NAMES).map((name) => shell`${name}`)].join(" ")] : [];
+  return [...run("rollout restart", controllers), ...run("delete pod", others)].join("; ");
+}
 
 /** EKS injects credentials only when a pod is created, so its variables show what it really has. */
 export function credentialsOf({ spec }: Pod): { podIdentity: boolean; irsaRoles: (string | undefined)[] } {

@@ -89,3 +89,6 @@ export async function readLiveClaims<Spec>({ table }: Store, scope: string, kind
   const items = await table.list<ClaimItem>(partitionOfScope(scope), kind ? claimKey(kind, "") : "claim#");
   return items.map(({ data }) => fromClaimItem<Spec>(data)).filter(isLive);
 }
+
+export const readFindings = async ({ table }: Store, scope: string, job: string): Promise<Finding[]> =>
+  (await table.list<Finding>(partitionOfScope(scope), `finding#${job}#`)).map(({ data }) => data);

@@ -3,6 +3,7 @@
 import type { Row } from "../../documents/aws-auth/read.ts";
 import { LEVELS, NODE_TYPES, type NodeType, type Word } from "../../model.ts";
 import { ENTRY_TYPES, type EntrySpec, LEVEL_POLICIES } from "./entry.ts";
+import { isResourceGroup } from "./resource-groups.ts";
 
 export interface EntryWords {
   words: Word[];
@@ -21,7 +22,10 @@ export function entryWords({ type, groups, policies }: EntrySpec): EntryWords {
       : scope.map((namespace) => ({ kind: "access", level, namespace }));
   });
   return {
-    words: [...levels, ...groups.map((group): Word => ({ kind: "access", group }))],
+    words: [
+      ...levels,
+      ...groups.flatMap((group): Word[] => (isResourceGroup(group) ? [] : [{ kind: "access", group }])),
+    ],
     others: Object.keys(policies).filter((name) => !Object.values(LEVEL_POLICIES).includes(name)),
   };
 }

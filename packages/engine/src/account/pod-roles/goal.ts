@@ -10,7 +10,7 @@ import { inParallel } from "../../async.ts";
 import type { Goal } from "../../converge/converge.ts";
 import type { Runtime } from "../../runtime.ts";
 import { type ClusterRecord, readDeployment } from "../../state/fleet.ts";
-import type { JobRecords } from "../../state/items.ts";
+import type { JobRecords, ScopeRecords } from "../../state/items.ts";
 import { POD_ROLE, podRolesJob } from "../../state/pod-roles.ts";
 import { POD_ROLE_SOURCES, sourceOfPath } from "./sources.ts";
 
@@ -35,11 +35,22 @@ export const goalWithoutCluster = (held: JobRecords): PodRolesGoal => ({
   enforce: true,
 });
 
-/** With `isWithdrawn`, the cluster is taken to have let go of every role that is no longer asked for. */
-export async function goalFor(runtime: Runtime, cluster: ClusterRecord, held: JobRecords, isWithdrawn = false) {
+interface ClusterView {
+  /** The cluster is taken to have let go of every role that is no longer asked for. */
+  isWithdrawn?: boolean;
+  /** The cluster's own, where they are at hand. In a plan they are ahead of the table. */
+  records?: ScopeRecords;
+}
+
+export async function goalFor(
+  runtime: Runtime,
+  cluster: ClusterRecord,
+  held: JobRecords,
+  { isWithdrawn, records }: ClusterView = {},
+) {
   const settings = isWatched(runtime, cluster) ? settingsFor(runtime.config, cluster) : undefined;
   const sources = settings ? POD_ROLE_SOURCES : [];
-  const roles = (await inParallel(sources, (source) => source.rolesOn(runtime, cluster))).flat();
+  const roles = (await inParallel(sources, (source) => source.rolesOn(runtime, cluster, records))).flat();
   const job = podRolesJob(cluster.arn);
   const stage = roles.length > 0 ? await boundaryStage(runtime, cluster.account) : runtime.stage;
   const specs = roles.map((role) => roleSpecOf({ partition: runtime.partition, stage }, role));

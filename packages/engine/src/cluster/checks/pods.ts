@@ -3,7 +3,7 @@
 import { MINUTE } from "@lanyard/core";
 import type { Check } from "../../converge/check.ts";
 import type { Pass } from "../../converge/pass.ts";
-import { credentialsOf, podNames, podsRunningAs } from "../../kubernetes/pods.ts";
+import { credentialsOf, podNames, podsRunningAs, restartCommand } from "../../kubernetes/pods.ts";
 import type { KindContext } from "../kinds/kind.ts";
 import { ROLE_ANNOTATION } from "../kinds/service-account.ts";
 import type { WorkloadAccess } from "../workload-access.ts";
@@ -44,7 +44,7 @@ export const podsCheck = (access: WorkloadAccess, all: WorkloadAccess[]): Check<
       const { podIdentity, irsaRoles } = credentialsOf(pod);
       return !(associated && podIdentity) && !(need.kind === "irsa" && irsaRoles.includes(principal.arn));
     });
-    const message = `These pods of ${key} started before the grant: ${podNames(stale)}.`;
+    const message = `These pods of ${key} started before the grant: ${podNames(stale)}. To restart them: ${restartCommand(stale)}`;
     if (stale.length > 0) yield { resource: key, reason: "PodsNeedRestart", message };
   },
 });

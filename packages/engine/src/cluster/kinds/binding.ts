@@ -68,3 +68,9 @@ export const bindingKind = (context: KindContext): ClusterKind<BindingSpec> => (
     mustRemake: (before, after) => before.role !== after.role,
   }),
 });
+
+/** Those for the groups that entries get for custom resources. The job that prunes the others keeps these too. */
+export const resourceBindingKind = (context: KindContext): ClusterKind<BindingSpec> => ({
+  ...bindingKind(context),
+  ...{ name: "resource-binding", shared: false, contested: false, clusterWide: true },
+});

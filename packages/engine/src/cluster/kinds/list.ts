@@ -4,7 +4,8 @@ import type { Pass } from "../../converge/pass.ts";
 import type { ManagedCluster } from "../managed-cluster.ts";
 import { addonKind } from "./addon.ts";
 import { associationKind } from "./association.ts";
-import { bindingKind } from "./binding.ts";
+import { bindingKind, resourceBindingKind } from "./binding.ts";
+import { clusterRoleKind, definitionKind } from "./definition.ts";
 import { EntryKind, OwnEntryKind } from "./entry.ts";
 import type { ClusterKind, KindContext } from "./kind.ts";
 import { configMapKind } from "./objects.ts";
@@ -32,6 +33,9 @@ export const clusterKinds = (context: KindContext) => ({
   configMap: configMapKind(context),
   addon: addonKind(context),
   secret: secretKind(context),
+  resourceBinding: resourceBindingKind(context),
+  clusterRole: clusterRoleKind(context),
+  definition: definitionKind(context),
 });
 
 export type ClusterKinds = ReturnType<typeof clusterKinds>;

@@ -22,6 +22,7 @@ interface Shape<Spec, T extends KubernetesObject> {
   collections: string[];
   specOf(object: T, desired?: Spec): Spec | Promise<Spec>;
   bodyOf(spec: Spec): Omit<T, "metadata"> | Promise<Omit<T, "metadata">>;
+  labelsOf?(spec: Spec): Record<string, string>;
   /** Kubernetes refuses to make this change in place. */
   mustRemake?(before: Spec, after: Spec): boolean;
 }
@@ -60,7 +61,12 @@ export function objectKind<Spec, T extends KubernetesObject>(
       const before = remake ? undefined : current?.metadata;
       const metadata = {
         ...(before ?? splitObjectKey(key)),
-        labels: { ...before?.labels, "app.kubernetes.io/managed-by": "lanyard", [LABEL]: owner },
+        labels: {
+          ...before?.labels,
+          ...shape.labelsOf?.(step.desired.spec),
+          "app.kubernetes.io/managed-by": "lanyard",
+          [LABEL]: owner,
+        },
         annotations: { ...before?.annotations, ...markTag(step.mark) },
       };
       await api.kube.save(pathOf(key), { ...(await shape.bodyOf(step.desired.spec)), metadata });
