@@ -35,8 +35,12 @@ export interface ConnectOptions extends Pick<Connection, "stage" | "wait">, Pick
   /** Without it, the configuration is the one that the table records, or else `readFallbackFile`'s. */
   file?: ConfigFile;
   readFallbackFile(): Promise<ConfigFile | undefined>;
-  /** With `optional`, a missing table reads as an empty one. With `unchecked`, the operation sees to it. */
-  table?: "required" | "optional" | "unchecked";
+  /**
+   * With `optional`, a missing table reads as an empty one.
+   * With `unlessEnrolled`, so it does for a caller in one of the file's `accounts`.
+   * With `unchecked`, the operation sees to it.
+   */
+  table?: "required" | "optional" | "unlessEnrolled" | "unchecked";
   now(): number;
 }
 
@@ -127,7 +131,8 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     unlessMissing(withStoredConfig(runtime)),
   ]);
   if (hasTable) return { ...connection, [RUNTIME]: placed };
-  if (table === "required") throw await missingTableError(runtime);
+  const isEnrolled = runtime.config.accounts.some(({ id }) => id === account);
+  if (table === "required" || (table === "unlessEnrolled" && !isEnrolled)) throw await missingTableError(runtime);
   const emptyTable = new EmptyTable(runtime.table.client, runtime.table.name);
   return { ...connection, hasTable, [RUNTIME]: { ...placed, table: emptyTable } };
 }

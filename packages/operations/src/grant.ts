@@ -8,6 +8,7 @@ import {
   type PrincipalRef,
   REMEDIES,
   type Reason,
+  type Tags,
   UserError,
   type Word,
 } from "@lanyard/core";
@@ -25,9 +26,10 @@ import {
 } from "@lanyard/core/requests";
 import { inParallel, mergeRecords, readJobRecords } from "@lanyard/engine";
 import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
+import { editTags } from "./edit-tags.ts";
 import { chooseTagHolder, evaluateRequests, shortestTarget } from "./requests.ts";
 import { openClusterByName, resolvePrincipals } from "./resolve.ts";
-import { retag, type TagChanges, withChanges } from "./retag.ts";
+import { type TagChanges, taggableCluster, taggablePrincipal, withChanges } from "./retag.ts";
 
 /** Whether an answer or a status is about one of these words. */
 const isAmong = (words: Word[], { kind, word }: { kind: string; word: string }): boolean =>
@@ -84,23 +86,27 @@ export async function grant(connection: Connection, typed: PrincipalRef, where: 
   if (!principal && words.some(({ kind }) => kind !== "access"))
     throw new UserError("pod, irsa and node need a role that can be tagged.");
 
-  const before = principal?.tags ?? context.cluster.tags;
-  const existing = principal ? readPrincipalTags(before) : readClusterTags(before).grants;
-  const changes: TagChanges["tags"] = {};
-  // A resource holds only 50 tags, so this command clears up after itself.
-  for (const { key, parsed } of existing)
-    if (isTimed(key) && "words" in parsed && hasExpired(parsed, context.pass.now)) changes[key] = undefined;
-  const keys = [...new Set(words.map(({ kind }) => kind))].map((kind) => {
-    const keyWith = (label: string) =>
-      principal
-        ? formatTagKey(kind, shortestTarget(context, principal), label)
-        : formatTagKey("grant", formatPrincipalRef(ref), label);
-    const ofKind = words.filter((word) => word.kind === kind);
-    const [key, value] = chooseTag(existing, keyWith, ofKind, until);
-    changes[key] = value;
-    return key;
-  });
+  function addWords(tags: Tags) {
+    const existing = principal ? readPrincipalTags(tags) : readClusterTags(tags).grants;
+    const changes: TagChanges["tags"] = {};
+    // A resource holds only 50 tags, so this command clears up after itself.
+    for (const { key, parsed } of existing)
+      if (isTimed(key) && "words" in parsed && hasExpired(parsed, context.pass.now)) changes[key] = undefined;
+    for (const kind of new Set(words.map(({ kind }) => kind))) {
+      const keyWith = (label: string) =>
+        principal
+          ? formatTagKey(kind, shortestTarget(context, principal), label)
+          : formatTagKey("grant", formatPrincipalRef(ref), label);
+      const ofKind = words.filter((word) => word.kind === kind);
+      const [key, value] = chooseTag(existing, keyWith, ofKind, until);
+      changes[key] = value;
+    }
+    return changes;
+  }
 
+  const before = principal?.tags ?? context.cluster.tags;
+  const changes = addWords(before);
+  const keys = Object.keys(withChanges({}, changes));
   const after = withChanges(before, changes);
   const outlasting: Granted["outlasting"] = [];
   for (const [principalKey, lookup] of members) {
@@ -122,7 +128,9 @@ export async function grant(connection: Connection, typed: PrincipalRef, where: 
     throw new UserError([...causes, ["No tag was written.", ...next].join(" ")].join("\n"));
   }
   const sources = keys.map((key) => formatSource(principal ? { type: "tag", key } : { type: "cluster-tag", key }));
-  const retagged = await retag(context, principal, changes);
+  const holder = principal ? taggablePrincipal(connection[RUNTIME], principal) : taggableCluster(context);
+  const { retagged, readBack } = await editTags(holder, addWords);
+  await readBack(connection.wait);
   const cluster = { arn: context.cluster.arn, name: context.cluster.name, enforced: context.cluster.enforce };
   return {
     cluster,

@@ -6,8 +6,10 @@ import {
   orProblem,
   type Principal,
   type PrincipalRef,
+  type Tags,
   UserError,
   type Word,
+  type WordKind,
 } from "@lanyard/core";
 import { type Answer, allowsWord } from "@lanyard/core/policy";
 import {
@@ -28,6 +30,7 @@ import {
   type ClusterContext,
   createPass,
   describeCluster,
+  EmptyTable,
   inParallel,
   knownClusters,
   openCluster,
@@ -38,6 +41,7 @@ import {
 } from "@lanyard/engine";
 import { type Access, listAccess } from "./access.ts";
 import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
+import { type EditedTags, editTags } from "./edit-tags.ts";
 import { chooseTagHolder, evaluateRequests, targetsOnlyCluster } from "./requests.ts";
 import {
   type Accounts,
@@ -49,9 +53,9 @@ import {
   openClusterByName,
   unknownPrincipalError,
 } from "./resolve.ts";
-import { retag, retagPrincipal, type TagChanges, withChanges } from "./retag.ts";
+import { type TagChanges, taggableCluster, taggablePrincipal, withChanges } from "./retag.ts";
 
-/** Access that isRevoked on, and that this command may not change. */
+/** Access that goes on, and that this command may not change. */
 export interface Remaining {
   cluster: string;
   principal: string;
@@ -59,6 +63,8 @@ export interface Remaining {
   word: string;
   /** The tag or standing grant that still asks for it. */
   source?: string;
+  /** That tag cannot be read, so it keeps what it last granted. */
+  unreadable?: true;
   /** The entry or row, when someone else made it. */
   via?: Access["via"];
 }
@@ -72,16 +78,28 @@ export interface Revoked {
   ending: { cluster: string; enforced: boolean; principalKey: string; statusIds: string[] }[];
 }
 
-/** With no words everything isRevoked, and a level with no namespace isRevoked in every namespace. */
+/** With no words everything goes, and a level with no namespace goes in every namespace. */
 const isRevoked = (typed: Word[], word: Word) =>
   typed.length === 0 ||
   typed.some((one) => allowsWord(one, word) && (!("level" in one && "level" in word) || one.level === word.level));
 
-function removeWords(tags: { key: string; parsed: TagValue }[], typed: Word[]): TagChanges["tags"] {
+type RequestTag = { key: string; value: string; kind?: WordKind; parsed: TagValue };
+
+/** An unreadable tag keeps what it last granted, so it can only go whole: when all that can be made out in it is to go. */
+function isRevokedWhole({ kind = "access", value }: RequestTag, typed: Word[]): boolean {
+  const legible = value.split(/\s+/).flatMap((part) => {
+    const words = orProblem(() => parseWords(kind, part));
+    return "problem" in words ? [] : words;
+  });
+  return typed.length === 0 || (legible.length > 0 && legible.every((word) => isRevoked(typed, word)));
+}
+
+function removeWords(tags: RequestTag[], typed: Word[]): TagChanges["tags"] {
   const changes: TagChanges["tags"] = {};
-  for (const { key, parsed } of tags) {
+  for (const tag of tags) {
+    const { key, parsed } = tag;
     const left = ("words" in parsed ? parsed.words : []).filter((word) => !isRevoked(typed, word));
-    if ("problem" in parsed ? typed.length > 0 : left.length === parsed.words.length) continue;
+    if ("problem" in parsed ? !isRevokedWhole(tag, typed) : left.length === parsed.words.length) continue;
     changes[key] = left.length > 0 && "words" in parsed ? formatTagValue(left, parsed.until) : undefined;
   }
   return changes;
@@ -107,6 +125,8 @@ interface Target {
   /** With their tags as they are after the change. */
   members: FoundPrincipal[];
   words: Word[];
+  /** Filled as tags are written, to be read back at the end. */
+  edits: Map<string, EditedTags>;
 }
 
 /** What to take out of a cluster's own tags, and the test for whether one names the target. */
@@ -126,7 +146,10 @@ async function revokeOnActiveCluster(context: ClusterContext, target: Target, re
   const { typed, members, words } = target;
   const { arn: cluster, tags } = context.cluster;
   const { changes, isNamed } = removeWordsFromCluster(context.cluster, target);
-  result.retagged.push(...(await retag(context, undefined, changes)));
+  if (Object.keys(changes).length > 0) {
+    const edit = (tags: Tags) => removeWordsFromCluster({ ...context.cluster, tags }, target).changes;
+    target.edits.set(cluster, await editTags(taggableCluster(context), edit));
+  }
 
   // A group's members keep what they hold in their own right.
   const concerns = ({ source }: Answer) => typed.type !== "group" || isNamed(source.via);
@@ -135,8 +158,12 @@ async function revokeOnActiveCluster(context: ClusterContext, target: Target, re
       ({ grant }) => grant,
     );
     const principal = typeof lookup === "object" ? lookup.arn : principalKey;
-    for (const { kind, word, source } of asked.filter((answer) => concerns(answer) && stillGives(words, answer)))
-      result.remaining.push({ cluster, principal, kind, word, source: formatSource(source) });
+    const own = typeof lookup === "object" ? readPrincipalTags(lookup.tags) : [];
+    for (const { kind, word, source } of asked.filter((answer) => concerns(answer) && stillGives(words, answer))) {
+      const tag = [...own, ...readClusterTags(tags).grants].find(({ key }) => key === source.key);
+      const unreadable = (tag && "problem" in tag.parsed) || undefined;
+      result.remaining.push({ cluster, principal, kind, word, source: formatSource(source), unreadable });
+    }
 
     const kept = new Set(asked.map(({ id }) => statusId(id)));
     const { statuses } = await context.pass.records.of(principalKey);
@@ -144,7 +171,8 @@ async function revokeOnActiveCluster(context: ClusterContext, target: Target, re
     if (statusIds.length > 0)
       result.ending.push({ cluster, enforced: context.cluster.enforce, principalKey, statusIds });
   });
-  if (typed.type === "group") return;
+  // With no table, what Lanyard is about to remove cannot be told from what others made.
+  if (typed.type === "group" || context.pass.runtime.table instanceof EmptyTable) return;
 
   const { access, unread } = await listAccess(context, {
     principalKeys: members.map(([principalKey]) => principalKey),
@@ -201,8 +229,9 @@ async function selectTags(principal: Principal, place: Location | undefined) {
   return tags.filter((_, index) => chosen[index]);
 }
 
-/** `where` is a cluster, or a tag's target such as `env=dev`. Without it, everything isRevoked on every cluster. */
-export async function revoke({ [RUNTIME]: runtime }: Connection, typed: PrincipalRef, words: Word[], where?: string) {
+/** `where` is a cluster, or a tag's target such as `env=dev`. Without it, everything goes on every cluster. */
+export async function revoke(connection: Connection, typed: PrincipalRef, words: Word[], where?: string) {
+  const runtime = connection[RUNTIME];
   const result: Revoked = { retagged: [], remaining: [], unknown: [], ending: [] };
   // One failure must not keep the access elsewhere, or hide the tags that were changed.
   const unlessUnknown = <T>(scope: string, work: () => Promise<T>) =>
@@ -225,11 +254,14 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
       ));
   if (place && !place.context && own.length === 0 && (place.selector.name || scopes.length === 0)) throw place.error;
 
-  const target = { typed, accounts, members: found, words };
+  const target: Target = { typed, accounts, members: found, words, edits: new Map() };
   if (principal) {
     await unlessUnknown(principal.arn, async () => {
       const changes = removeWords(own, words);
-      result.retagged.push(...(await retagPrincipal(runtime.aws, principal, changes)));
+      const isChosen = ({ key }: RequestTag) => own.some((tag) => tag.key === key);
+      const edit = (tags: Tags) => removeWords(readPrincipalTags(tags).filter(isChosen), words);
+      if (Object.keys(changes).length > 0)
+        target.edits.set(principal.arn, await editTags(taggablePrincipal(runtime, principal), edit));
       const tags = withChanges(principal.tags, changes);
       target.members = found.map(([principalKey]) => [principalKey, { ...principal, tags }]);
     });
@@ -239,6 +271,8 @@ export async function revoke({ [RUNTIME]: runtime }: Connection, typed: Principa
       context ? revokeOnActiveCluster(context, target, result) : revokeOnCluster(runtime, scope, target, result),
     ),
   );
+  result.retagged = [...target.edits.values()].flatMap(({ retagged }) => retagged);
+  await inParallel(target.edits, ([arn, { readBack }]) => unlessUnknown(arn, () => readBack(connection.wait)));
   // A cluster's tag or row can outlive the role that it names; with neither, the name is more likely misspelt.
   if (noneExist(found) && Object.values(result).flat().length === 0)
     throw await unknownPrincipalError(runtime, typed, home);

@@ -4,13 +4,14 @@ import { grant, waitForGrant } from "@lanyard/operations/grant";
 import { type Call, EXIT } from "../io.ts";
 import { presentTagChanges, printRequests, printTagChanges, shortName, shortSource, showWord } from "../present.ts";
 import { parseDurationFlag, parseGrantEnd, parsePrincipal, parseWordArguments } from "../typed.ts";
-import { IF_SLOW, showWaiting, warnIfNotDeployed } from "../waiting.ts";
+import { IF_SLOW, refuseBlindWait, showWaiting, warnIfNotDeployed } from "../waiting.ts";
 
 export default async function run({ io, out, options, args, connect }: Call<"grant">) {
   const [principal, cluster, typed] = args;
   const [ref, words, until] = [parsePrincipal(principal), parseWordArguments(typed), parseGrantEnd(options, io.now())];
   const timeout = parseDurationFlag("--timeout", options.timeout);
-  const connection = await connect({ longestWait: timeout });
+  const connection = await connect({ longestWait: timeout, table: "unlessEnrolled" });
+  refuseBlindWait(connection, options.wait);
   const granted = await grant(connection, ref, cluster, words, until);
   const { retagged, outlasting } = granted;
   const { name, enforced } = granted.cluster;
@@ -25,7 +26,8 @@ export default async function run({ io, out, options, args, connect }: Call<"gra
   await warnIfNotDeployed(out, connection);
   if (!options.wait) {
     out.json({ retagged: retagged.map(presentTagChanges) });
-    if (enforced) out.line("It begins when Lanyard has acted; --wait waits for that.", "dim");
+    const howToKnow = connection.hasTable ? "; --wait waits for that" : "";
+    if (enforced) out.line(`It begins when Lanyard has acted${howToKnow}.`, "dim");
     return EXIT.fine;
   }
 
