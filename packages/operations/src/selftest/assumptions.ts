@@ -57,9 +57,9 @@ const DUPLICATE_ENTRY = "a second entry for one role is ResourceInUseException";
 export const ASSUMPTIONS: Check[] = [
   assumption(
     "CreateRole and TagRole events hold the tags and the caller",
-    ["grant"],
+    ["expiry"],
     "`status` and `history` cannot say who wrote a tag.",
-    async ({ seen }) => seen.requestedBy?.every(Boolean),
+    async ({ seen }) => seen.createdBy && seen.taggedBy,
   ),
   assumption("an UntagRole event names its role", ["removal"], "A removed tag's access waits for the sweep.", (run) =>
     followedEvent(run, run.roles.untagged, ({ action }) => action === "delete"),

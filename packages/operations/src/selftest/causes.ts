@@ -1,6 +1,6 @@
 /** Why Lanyard did not do what a step waited for. It looks back along the way from the answer to the event. */
 
-import { formatDuration, iamRegion, isFailure, MINUTE, REMEDIES } from "@lanyard/core";
+import { formatDuration, iamRegion, isFailure, MINUTE, REMEDIES, type Reason } from "@lanyard/core";
 import { jobsDueBy, mergeRecords, readScopeRecords } from "@lanyard/engine";
 import { checkRule, checkTrail, countMessages } from "../doctor/events.ts";
 import { failed, type Result } from "../doctor/result.ts";
@@ -12,10 +12,13 @@ export type Trigger = "iam" | "eks" | "time";
 
 type Look = (run: Run, roles: TestRole[], trigger: Trigger) => Promise<Result | undefined>;
 
+/** Why a removal is pending is in a finding. */
+const SAY_NO_CAUSE: Reason[] = ["InPlace", "Expired", "RemovalPending"];
+
 const refusal: Look = async (run, roles) => {
   for (const role of roles) {
     const status = await statusOf(run, role);
-    if (!status || status.reason === "InPlace" || status.reason === "Expired") continue;
+    if (!status || SAY_NO_CAUSE.includes(status.reason)) continue;
     return failed(`The request is ${status.state} (${status.reason}): ${status.message}`, REMEDIES[status.reason]);
   }
 };
@@ -26,9 +29,9 @@ const failedPass: Look = async ({ runtime, context }) => {
   return finding && failed(`reconcile reports ${finding.reason}: ${finding.message}`, REMEDIES[finding.reason]);
 };
 
-const waitingJob: Look = async ({ runtime, context, timeout }, roles) => {
+const waitingJob: Look = async ({ runtime, timeout }, roles) => {
   const due = await jobsDueBy(runtime, runtime.now() - Math.min(timeout / 2, 2 * MINUTE));
-  if (!due.some(({ scope, name }) => scope === context.cluster.arn && roles.map(keyOf).includes(name))) return;
+  if (!due.some(({ name }) => roles.map(keyOf).includes(name))) return;
   return (await countMessages(runtime, "work", { inFlight: true })) > 0
     ? failed(
         "The work is queued, and reconcile does not finish it.",

@@ -47,7 +47,7 @@ export interface Run extends Pick<RoleSettings, "trust" | "boundary"> {
   /** What must be removed afterwards. */
   made: Set<TestRole>;
   /** What earlier checks saw, for later ones. */
-  seen: { requestedBy?: (string | undefined)[]; token?: string };
+  seen: { createdBy?: string; taggedBy?: string; token?: string };
   /** How long each check that has passed took. */
   passed: Map<string, number>;
   startedAt: number;

@@ -132,7 +132,7 @@ const grant: Check = {
       const status = await statusOf(run, role);
       return status?.state === "granted" && readMapping(run.context, role.arn);
     });
-    run.seen.requestedBy = await inParallel(both(run), async (role) => (await statusOf(run, role))?.requestedBy);
+    run.seen.createdBy = (await statusOf(run, run.roles.untagged))?.requestedBy;
     return `Each role has an ${noun} for ${formatWord(run.request.word)}.`;
   },
 };
@@ -220,6 +220,8 @@ const expiry: Check = {
       return (await statusOf(run, role))?.until === until;
     });
     await waitUntil(run, async () => run.runtime.now() >= until, Infinity);
+    // The first TagRole cannot show this: CreateRole's event may have led to the grant before it arrived.
+    run.seen.taggedBy = (await statusOf(run, role))?.requestedBy;
     return { message: `The tag's end has passed, ${await waitForNoAccess(run, role, "time")}.`, since: until };
   },
 };
