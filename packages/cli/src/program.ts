@@ -47,6 +47,7 @@ export function createProgram(io: Io, finished: (code: number) => void): Command
   attach(commands.initTerraform, () => import("./commands/init-terraform.ts"));
   attach(commands.exportTerraform, () => import("./commands/export-terraform.ts"));
   attach(commands.initAccount, () => import("./commands/init-account.ts"));
+  attach(commands.initOrganization, () => import("./commands/init-organization.ts"));
   attach(commands.initPlanner, () => import("./commands/init-planner.ts"));
   attach(commands.validate, () => import("./commands/validate.ts"));
   attach(commands.presets, () => import("./commands/presets.ts"));

@@ -26,8 +26,14 @@ export const BOUNDARIES: Record<PodRoleSection, BoundaryKind[]> = {
 
 /** The roles that Lanyard assumes under names of the user's choice. Accounts that use one name need one ARN. */
 function assumedRoles(config: Config, partition: string): string[] {
-  const arns = [...config.accounts.map(({ role }) => role), ...config.clusters.map((rule) => rule.kubernetesRole)];
-  return [...new Set(arns.flatMap((arn) => (arn ? `arn:${partition}:iam::*:${parseArn(arn)?.resource}` : [])))];
+  const { role: member, listRole } = config.organization ?? {};
+  const arns = [
+    ...config.accounts.map(({ role }) => role),
+    ...config.clusters.map((rule) => rule.kubernetesRole),
+    listRole,
+  ];
+  const roles = [...arns.map((arn) => arn && parseArn(arn)?.resource), member && `role${member.path}${member.name}`];
+  return [...new Set(roles.flatMap((role) => (role ? `arn:${partition}:iam::*:${role}` : [])))];
 }
 
 export function describeBoundaries({ config, partition, stage }: Target, account: string): ManagedPolicy[] {

@@ -1,6 +1,7 @@
 /** An enrolment as CloudFormation. One template serves every account and region of a StackSet. */
 
 import { iamRegion } from "@lanyard/core";
+import type { Organization } from "@lanyard/core/config";
 import { Document, isScalar, visit } from "yaml";
 import { describeEnrolment } from "./enrolment.ts";
 import { TARGET_ID } from "./events.ts";
@@ -29,13 +30,14 @@ const policyResource = ({ id, name, path, document }: ManagedPolicy): Resource =
   },
 ];
 
-const roleResource = ({ id, name, trust, inlinePolicy, attached, tags }: Role): Resource => [
+const roleResource = ({ id, name, path, trust, inlinePolicy, attached, tags }: Role & { path?: string }): Resource => [
   logicalName(id, "role"),
   {
     Type: "AWS::IAM::Role",
     Condition: "InIamRegion",
     Properties: {
       RoleName: name,
+      Path: path,
       AssumeRolePolicyDocument: trust,
       Policies: [{ PolicyName: INLINE_POLICY_NAME, PolicyDocument: inlinePolicy }],
       ...(attached.length > 0 && { ManagedPolicyArns: attached.map((policy) => ({ Ref: logicalName(policy.id) })) }),
@@ -69,8 +71,19 @@ function forwardingResources({ bus, role, rules }: Forwarding, { partition, regi
   ];
 }
 
-/** Throws `UserError` when the role's permissions are more than IAM holds. */
-export function accountTemplate(target: Target, operators: string[] = []): string {
+export function templateText(template: object): string {
+  const document = new Document(JSON.parse(JSON.stringify(template), withAccountId), { compat: "yaml-1.1" });
+  // With a line for each action, the boundaries alone would fill most of the 51,200 bytes that a template may have.
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar);
+    },
+  });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
+
+/** `renamed` is another name for the account role. Throws `UserError` when its permissions are more than IAM holds. */
+export function accountTemplate(target: Target, operators: string[] = [], renamed?: Organization["role"]): string {
   const { stage, partition, region } = target;
   const { roles, policies, forwarding } = describeEnrolment(target, PLACEHOLDERS.member, operators);
   const template = {
@@ -81,17 +94,10 @@ export function accountTemplate(target: Target, operators: string[] = []): strin
       ...(!forwardsBetweenRegions(partition) && { InLanyardRegion: inRegion(region) }),
     },
     Resources: Object.fromEntries([
-      ...roles.map(roleResource),
+      ...roles.map((role) => roleResource(role.id === "account" ? { ...role, ...renamed } : role)),
       ...policies.map(policyResource),
       ...forwardingResources(forwarding, target),
     ]),
   };
-  const document = new Document(JSON.parse(JSON.stringify(template), withAccountId), { compat: "yaml-1.1" });
-  // With a line for each action, the boundaries alone would fill most of the 51,200 bytes that a template may have.
-  visit(document, {
-    Seq(_, list) {
-      list.flow = list.items.every(isScalar);
-    },
-  });
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  return templateText(template);
 }

@@ -6,7 +6,7 @@ import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
 import { describeBoundaries } from "./boundaries.ts";
 import { describeForwarding, type Forwarding } from "./forwarding.ts";
 import { describeIam, type Iam, type RoleRequest } from "./iam.ts";
-import { roleName } from "./names.ts";
+import { type FunctionName, roleName } from "./names.ts";
 import { reconcileAccount, runCommands } from "./permissions/accounts.ts";
 import { anyTarget, PLACEHOLDERS } from "./placeholders.ts";
 import type { Target } from "./target.ts";
@@ -19,10 +19,12 @@ export interface Enrolment extends Iam {
 export const ENROLMENT_TAG = "lanyard-enrolment";
 
 /** By the callers' ARNs rather than as principals, so that it survives Lanyard's roles being remade. */
-function accountRoleTrust({ partition, account, stage }: Target, operators: string[]): PolicyDocument {
-  const functions = (["route", "reconcile"] as const).map(
-    (name) => `arn:${partition}:iam::${account}:role/${roleName(stage, name)}`,
-  );
+export function trustOfRoles(
+  { partition, account, stage }: Target,
+  names: FunctionName[],
+  operators: string[],
+): PolicyDocument {
+  const functions = names.map((name) => `arn:${partition}:iam::${account}:role/${roleName(stage, name)}`);
   return policyOf([
     {
       Effect: "Allow",
@@ -36,7 +38,7 @@ function accountRoleTrust({ partition, account, stage }: Target, operators: stri
 const accountRole = (target: Target, account: string, operators: string[]): RoleRequest => ({
   id: "account",
   name: roleName(target.stage, "account"),
-  trust: accountRoleTrust(target, operators),
+  trust: trustOfRoles(target, ["route", "reconcile"], operators),
   statements: [...reconcileAccount(target, account), ...runCommands(target, account)],
 });
 

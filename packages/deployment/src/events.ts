@@ -40,9 +40,23 @@ export const busArn = (target: Target, name: string): string => arnIn(target, "e
 /** Who may put events on Lanyard's bus. */
 function busSenders(target: Target): Statement[] {
   const accounts = target.config.accounts.map(({ id }) => `arn:${target.partition}:iam::${id}:root`);
-  if (accounts.length === 0) return [];
-  const Resource = busArn(target, busName(target.stage));
-  return [{ Sid: "Accounts", Effect: "Allow", Principal: { AWS: accounts }, Action: "events:PutEvents", Resource }];
+  const { id } = target.config.organization ?? {};
+  const send = {
+    Effect: "Allow",
+    Action: "events:PutEvents",
+    Resource: busArn(target, busName(target.stage)),
+  } as const;
+  const statements: Statement[] =
+    accounts.length > 0 ? [{ Sid: "Accounts", ...send, Principal: { AWS: accounts } }] : [];
+  // The whole organization, not only the file's units: route drops what comes from an account that is not enrolled.
+  if (id)
+    statements.push({
+      Sid: "Organization",
+      ...send,
+      Principal: "*",
+      Condition: { StringEquals: { "aws:PrincipalOrgID": id } },
+    });
+  return statements;
 }
 
 /**
@@ -57,7 +71,7 @@ function describeBus(target: Target): Bus | undefined {
     const [size, limit] = [policySize(policy), BUS_POLICY_LIMIT].map((count) => count.toLocaleString("en-US"));
     throw new UserError(
       `The bus would need a policy of ${size} characters to name ${target.config.accounts.length} accounts, ` +
-        `and EventBridge allows ${limit}. Divide the accounts between stages.`,
+        `and EventBridge allows ${limit}. Enrol them with \`organization\`, which names none.`,
     );
   }
   return { name: busName(target.stage), policy };

@@ -36,6 +36,8 @@ export { permissionsFor } from "./permissions/functions.ts";
 export { plannerPolicy } from "./permissions/planner.ts";
 export { ROUTE_SESSION_POLICY } from "./permissions/principals.ts";
 export { CONSUMERS, describeDeadLetterQueue, describeQueues } from "./queues.ts";
+export { describeStackSet, type StackSet, stackSetTemplate } from "./stack-set.ts";
 export { checkExistingTable, TABLE, tableDefinition } from "./table.ts";
 export { checkRegions, checkStage, type Target } from "./target.ts";
 export { terraformModule } from "./terraform/module.ts";
+export { stackSetTerraform } from "./terraform/stack-set.ts";

@@ -23,10 +23,21 @@ export const busName = (stage: string): string => `lanyard-${stage}`;
 export const logGroupName = (stage: string, name: FunctionName): string => `/aws/lambda/${functionName(stage, name)}`;
 export const secretPrefix = (stage: string): string => `lanyard/${stage}/`;
 
-/** The role that Lanyard assumes in an enrolled account. */
-export const accountRoleArn = (home: { config: Config; partition: string; stage: string }, id: string): string =>
-  home.config.accounts.find((one) => one.id === id)?.role ??
-  `arn:${home.partition}:iam::${id}:role/${roleName(home.stage, "account")}`;
+type Home = { config: Config; partition: string; stage: string };
+
+const templateRoleArn = ({ partition, stage }: Home, id: string) =>
+  `arn:${partition}:iam::${id}:role/${roleName(stage, "account")}`;
+
+export function organizationRoleArn(home: Home, id: string): string {
+  const { role } = home.config.organization ?? {};
+  return role ? `arn:${home.partition}:iam::${id}:role${role.path}${role.name}` : templateRoleArn(home, id);
+}
+
+/** The role that Lanyard assumes in an enrolled account. One that is under `accounts` takes nothing from `organization`. */
+export function accountRoleArn(home: Home, id: string): string {
+  const named = home.config.accounts.find((one) => one.id === id);
+  return named ? (named.role ?? templateRoleArn(home, id)) : organizationRoleArn(home, id);
+}
 
 /** The read-only role that people make for planning pull requests, in each account. */
 export const plannerRoleArn = ({ partition, stage }: { partition: string; stage: string }, account: string): string =>

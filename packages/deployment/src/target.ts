@@ -39,6 +39,7 @@ function regionProblems({ config, partition, region }: Target): Problem[] {
   const found = [
     ...foreign(["regions"], config.regions),
     ...config.accounts.flatMap(({ regions }, index) => foreign(["accounts", index, "regions"], regions)),
+    ...foreign(["organization", "regions"], config.organization?.regions),
   ];
   const { alarmTopic } = config.deploy;
   if (alarmTopic && parseArn(alarmTopic)?.region !== region) {

@@ -4,7 +4,14 @@ export { plannedRoles } from "./account/planned-roles.ts";
 export { boundaryStage } from "./account/pod-roles/goal.ts";
 export { recoverPodRoles, releasePodRoles } from "./account/pod-roles/ownership.ts";
 export { sweepAccount } from "./account/sweep.ts";
-export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
+export {
+  accountState,
+  enrolledAccounts,
+  organizationAccounts,
+  organizationScopes,
+  regionsIn,
+  watchedPlaces,
+} from "./accounts.ts";
 export { chunksOf, fromPages, inParallel, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";
@@ -44,6 +51,9 @@ export { parseEvent } from "./loop/event.ts";
 export { reconcile, reconcileQueued } from "./loop/reconcile.ts";
 export { route } from "./loop/route.ts";
 export { accountSweeps, tick } from "./loop/tick.ts";
+export { recoverEnrolments } from "./organization/recover.ts";
+export { withOrganization } from "./organization/stored.ts";
+export { sweepOrganization } from "./organization/sweep.ts";
 export { hasUnclaimedTrust, recoverTrust } from "./role/ownership.ts";
 export {
   collecting,
@@ -53,7 +63,7 @@ export {
   type RuntimeOptions,
   withStoredConfig,
 } from "./runtime.ts";
-export { accountOfScope, accountScope, clusterScope, roleScopeOf, rolesScope } from "./scopes.ts";
+export { accountOfScope, accountScope, clusterScope, organizationScope, roleScopeOf, rolesScope } from "./scopes.ts";
 export { saveApproval } from "./state/approvals.ts";
 export {
   type ClusterRecord,

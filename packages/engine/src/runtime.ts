@@ -3,6 +3,7 @@ import { asPlaced } from "@lanyard/core/config";
 import type { Finding, Status } from "@lanyard/core/requests";
 import { type MetricName, tableName } from "@lanyard/deployment";
 import { Aws, type AwsOptions } from "./aws/clients.ts";
+import { withOrganization } from "./organization/stored.ts";
 import { readPlacements } from "./state/declared.ts";
 import type { Queue } from "./state/jobs.ts";
 import type { DeferExit } from "./state/lease.ts";
@@ -59,8 +60,12 @@ export function createRuntime({
 
 export const principalIndex = (runtime: Runtime): PrincipalIndex => runtime.index ?? storedIndex(runtime);
 
-/** Adds what only the table knows: the names that declared IAM was made with, which a refused rename must not change. */
-export async function withStoredConfig(runtime: Runtime): Promise<Runtime> {
+/**
+ * Adds what only the table knows: the organization's accounts, and the names that declared IAM was made with, which a
+ * refused rename must not change.
+ */
+export async function withStoredConfig(base: Runtime): Promise<Runtime> {
+  const runtime = await withOrganization(base);
   if (!runtime.config.iam) return runtime;
   const config = asPlaced(runtime.config, await readPlacements(runtime, runtime.account), runtime.region);
   return config === runtime.config ? runtime : { ...runtime, config };

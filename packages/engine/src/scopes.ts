@@ -1,8 +1,12 @@
-/** A scope is an account, a role or a cluster, named by its ARN. It has one writer at a time. */
+/** A scope is the organization, an account, a role or a cluster, named by its ARN. It has one writer at a time. */
 
 import { parseArn } from "@lanyard/core";
 
 type Partition = { partition: string };
+
+/** Without the organization's id, so that a change of it does not leave the list of accounts behind. */
+export const organizationScope = ({ partition, account }: Partition & { account: string }): string =>
+  `arn:${partition}:organizations::${account}:organization`;
 
 export const accountScope = ({ partition }: Partition, account: string): string =>
   `arn:${partition}:iam::${account}:root`;

@@ -8,10 +8,10 @@ import {
   REMEDIES,
   type Reason,
 } from "@lanyard/core";
-import { watchedRegions } from "@lanyard/core/policy";
 import { formatSelector } from "@lanyard/core/requests";
 import { queueName } from "@lanyard/deployment";
 import {
+  accountOfScope,
   accountScope,
   createPass,
   type DeploymentRecord,
@@ -21,10 +21,13 @@ import {
   type Job,
   jobsDueBy,
   openCluster,
+  organizationAccounts,
+  organizationScopes,
   type Runtime,
   readCallerArn,
   readDeployment,
   readQuotas,
+  regionsIn,
   SWEEP,
   sweepTimes,
   verdictOf,
@@ -100,6 +103,14 @@ async function checkBacklog(runtime: Runtime): Promise<Result> {
   );
 }
 
+function checkListing(runtime: Runtime, at: number | undefined): Result {
+  const fix = "Check the tick function's log, or run `lanyard sync`.";
+  if (!at) return failed("It has never been listed.", fix);
+  const age = runtime.now() - at;
+  const message = `It was listed ${formatDuration(age)} ago. Accounts enrolled through it: ${organizationAccounts(runtime, "enrolled").length}.`;
+  return age <= 3 * runtime.config.sweep.every ? passed(message) : failed(message, fix);
+}
+
 type Failure = { scope: string; reason: Reason; message: string };
 
 /** What keeps the functions from their work, as against a request that they have refused. */
@@ -167,8 +178,18 @@ export async function doctor(connection: Connection, fileDigest?: string, progre
   checks.set("Lambda concurrency", () => checkConcurrency(runtime));
   // With nothing deployed, the checks of its parts would only say so again.
   if (deployed) checks.set("dead letters", () => checkDeadLetters(runtime)).set("backlog", () => checkBacklog(runtime));
+  for (const scope of organizationScopes(runtime)) {
+    checks.set(
+      "organization",
+      () => checkFailuresIn((one) => one === scope) ?? checkListing(runtime, swept.get(scope)),
+    );
+    for (const { scope: where, resource, reason, message } of status.findings) {
+      if (where === scope && !isFailure(reason))
+        checks.set(`account ${accountOfScope(resource)}`, () => failed(message, REMEDIES[reason]));
+    }
+  }
   for (const account of enrolledAccounts(runtime)) {
-    const [global, regions] = [iamRegion(partition), watchedRegions(config, account, runtime.region)];
+    const [global, regions] = [iamRegion(partition), regionsIn(runtime, account)];
     for (const region of new Set([global, ...regions]))
       checks.set(`trail in ${account} ${region}`, () => checkTrail(runtime, account, region, region === global));
     checks.set(`quotas in ${account}`, () => checkQuotas(runtime, account));

@@ -1,7 +1,8 @@
 /** Why a principal has access or not: what the table says, checked against its tags and the cluster as they are now. */
 
-import { formatDuration, granted, type PrincipalRef, pending, UserError } from "@lanyard/core";
-import { matchesCluster, matchesPrincipal } from "@lanyard/core/policy";
+import { formatDuration, granted, type PrincipalRef, pending, refersTo, UserError } from "@lanyard/core";
+import { type Config, formatOrigin, originOf } from "@lanyard/core/config";
+import { rulesFor, standingGrantsOn } from "@lanyard/core/policy";
 import { type Finding, formatSource, formatWord, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import {
   createPass,
@@ -26,6 +27,13 @@ import {
   unknownPrincipalError,
 } from "./resolve.ts";
 
+export interface ExpandedRule {
+  section: "allow" | "grants";
+  /** Such as `line 12 (team: payments)`. */
+  origin?: string;
+  words: { kind: string; word: string }[];
+}
+
 export interface Explanation {
   cluster: string;
   requests: Status[];
@@ -33,6 +41,8 @@ export interface Explanation {
   others: Access[];
   /** What the allow rules would let it ask for. */
   mayAsk: { kind: string; word: string; maxDuration?: string }[];
+  /** The rules about it that `each` made, which are nowhere in the file as such. */
+  rules?: ExpandedRule[];
   findings: Finding[];
   notes: string[];
 }
@@ -43,12 +53,23 @@ function emptyExplanation(cluster: string): Explanation {
   return { cluster, requests: [], others: [], mayAsk: [], findings: [], notes: [] };
 }
 
+const distinct = <T>(items: T[]): T[] => [...new Map(items.map((one) => [JSON.stringify(one), one])).values()];
+
+const describeExpanded = (section: ExpandedRule["section"], rules: Config["allow" | "grants"][number][]) =>
+  rules
+    .filter((rule) => originOf(rule)?.values)
+    .map((rule): ExpandedRule => {
+      const words = rule.words.map((word) => ({ kind: word.kind, word: formatWord(word) }));
+      return { section, origin: formatOrigin(rule), words };
+    });
+
 const ENDING = granted("RemovalPending", "Nothing asks for it now, and Lanyard has not removed it yet.");
 
 /** `withWorkloads` also looks for workloads that others set up, which costs a read of all of them. */
 async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], cluster: string, withWorkloads: boolean) {
   const context = await openActiveCluster(createPass(runtime, cluster));
   const result = emptyExplanation(cluster);
+  const expanded: ExpandedRule[] = [];
 
   for (const [principalKey, lookup] of members) {
     const { statuses, findings } = await context.pass.records.of(principalKey);
@@ -74,12 +95,11 @@ async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], clu
     const ofRole = await readJobRecords(runtime, roleScopeOf(runtime, principalKey), principalKey);
     result.findings.push(...findings, ...(answers.length > 0 ? ofRole.findings : []));
 
-    const rules = runtime.config.allow.filter(
-      (rule) =>
-        principal &&
-        matchesCluster(rule.clusters, context.cluster) &&
-        rule.principals.some((one) => matchesPrincipal(one, principal, context.cluster.account)),
+    const rules = principal ? rulesFor(runtime.config, principal, context.cluster) : [];
+    const grants = standingGrantsOn(runtime.config, context.cluster).filter(
+      (grant) => principal && refersTo(grant.principal, principal, context.cluster.account),
     );
+    expanded.push(...describeExpanded("allow", rules), ...describeExpanded("grants", grants));
     for (const { words, maxDuration: limit } of rules) {
       const maxDuration = limit === undefined ? undefined : formatDuration(limit);
       result.mayAsk.push(...words.map((word) => ({ kind: word.kind, word: formatWord(word), maxDuration })));
@@ -92,7 +112,8 @@ async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], clu
   });
   return {
     ...result,
-    mayAsk: [...new Map(result.mayAsk.map((one) => [JSON.stringify(one), one])).values()],
+    mayAsk: distinct(result.mayAsk),
+    rules: expanded.length > 0 ? distinct(expanded) : undefined,
     others: access.filter(({ owner, source }) => owner === "other" || source === OWN_ACCESS),
     notes: unread,
   };

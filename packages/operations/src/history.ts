@@ -7,6 +7,7 @@ import {
   historyOf,
   inParallel,
   knownClusters,
+  organizationScopes,
   type Runtime,
   resultEvents,
 } from "@lanyard/engine";
@@ -37,6 +38,7 @@ export async function readFleetHistory(
   const scopes = scope
     ? [scope]
     : [
+        ...organizationScopes(runtime),
         ...enrolledAccounts(runtime).map((account) => accountScope(runtime, account)),
         ...(await knownClusters(runtime)).map(({ arn }) => arn),
         ...(await deletedClusters(runtime)),

@@ -9,16 +9,18 @@ import {
   enrolledAccounts,
   indexInMemory,
   inParallel,
-  knownClusters,
+  organizationScope,
   type Pass,
   type PlannedChange,
   plannedRoles,
   sweepAccount,
   sweepCluster,
+  sweepOrganization,
   together,
   verdictOf,
 } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
+import { reachableClusters } from "./resolve.ts";
 
 export interface Plan {
   /** `enforced` is false where the mode is observe. */
@@ -39,8 +41,13 @@ const distinctBy = <T>(items: T[], idOf: (item: T) => string): T[] =>
   [...new Map(items.toReversed().map((item) => [idOf(item), item])).values()].reverse();
 
 export async function plan({ [RUNTIME]: base }: Connection, progress?: (scope: string) => void): Promise<Plan> {
-  const index = indexInMemory(base);
-  const { runtime, changes, statuses, findings } = collecting({ ...base, index });
+  const { runtime: stored, changes, statuses, findings } = collecting(base);
+  // Listed afresh, so that the plan shows what accounts that are about to join will get.
+  const current = base.config.organization
+    ? await sweepOrganization(createPass(stored, organizationScope(stored)))
+    : stored;
+  const index = indexInMemory(current);
+  const runtime = { ...current, index };
   const unknown: Plan["unknown"] = [];
   function sweepDry<T>(scope: string, sweep: (pass: Pass) => Promise<T>) {
     progress?.(scope);
@@ -58,7 +65,7 @@ export async function plan({ [RUNTIME]: base }: Connection, progress?: (scope: s
     }),
   );
   // A known cluster is in the plan even if its account has left the file.
-  const [listed, known] = await together([listing, knownClusters(runtime)]);
+  const [listed, known] = await together([listing, reachableClusters(runtime)]);
   const clusters = new Set([...listed.flatMap((arns) => arns ?? []), ...known.map(({ arn }) => arn)]);
   const swept = await inParallel(clusters, (arn) =>
     sweepDry(arn, async (pass) => {

@@ -1,24 +1,29 @@
 /** Rebuilds lost claims from the marks. It writes nothing but the table. */
 
-import { type Principal, principalKeyOf } from "@lanyard/core";
+import { type Principal, principalKeyOf, REMEDIES, UserError } from "@lanyard/core";
 import { sectionOfPath } from "@lanyard/core/config";
 import type { Claim } from "@lanyard/core/plan";
 import {
   accountScope,
   clusterScope,
+  collecting,
   enrolledAccounts,
   hasUnclaimedTrust,
   inParallel,
   listClusters,
+  organizationScope,
   type Pass,
   principalsIn,
+  type Runtime,
   readAccount,
   recoverCluster,
   recoverDeclared,
+  recoverEnrolments,
   recoverPodRoles,
   recoverTrust,
   roleScopeOf,
   runCommandPass,
+  sweepOrganization,
   verdictOf,
   watchedPlaces,
 } from "@lanyard/engine";
@@ -30,10 +35,25 @@ export interface Recovery {
   failures: { scope: string; message: string }[];
 }
 
-export async function recover({ [RUNTIME]: runtime }: Connection): Promise<Recovery> {
-  await createTable(runtime);
-  await refuseOtherConfig(runtime);
-  const { claims, failures }: Recovery = { claims: [], failures: [] };
+/** The list of accounts was lost with the table. One that cannot be reached may hold anything. */
+async function relistOrganization(base: Runtime): Promise<Pick<Recovery, "failures"> & { runtime: Runtime }> {
+  if (!base.config.organization) return { runtime: base, failures: [] };
+  const { runtime, findings } = collecting(base);
+  const { organization } = await runCommandPass(runtime, organizationScope(base), sweepOrganization);
+  // Going on would take every account for one that is not enrolled, and revoke what its roles have elsewhere.
+  const unlisted = findings.find(({ reason }) => reason === "CallFailed");
+  if (unlisted) throw new UserError(`${unlisted.message}\n${REMEDIES.CallFailed}`);
+  const failures = findings.flatMap(({ reason, resource, message }) =>
+    reason === "AccountNotEnrolled" ? { scope: resource, message } : [],
+  );
+  return { runtime: { ...base, organization }, failures };
+}
+
+export async function recover({ [RUNTIME]: base }: Connection): Promise<Recovery> {
+  await createTable(base);
+  await refuseOtherConfig(base);
+  const { runtime, failures } = await relistOrganization(base);
+  const claims: Recovery["claims"] = [];
   const orFailure = <T>(scope: string, work: Promise<T>) =>
     work.catch((error) => void failures.push({ scope, message: verdictOf(error).message }));
   const claimIn = (scope: string, work: (pass: Pass) => AsyncIterable<Claim>) =>
@@ -61,6 +81,7 @@ export async function recover({ [RUNTIME]: runtime }: Connection): Promise<Recov
   const withPodRoles = new Set(
     [...principals.values()].flatMap(({ account, path }) => (sectionOfPath(path) ? account : [])),
   );
+  if (runtime.organization) await runCommandPass(runtime, organizationScope(runtime), recoverEnrolments);
   const allRead = failures.length === 0;
   await claimIn(accountScope(runtime, runtime.account), recoverDeclared);
   await inParallel(withPodRoles, (account) => claimIn(accountScope(runtime, account), recoverPodRoles));

@@ -12,9 +12,10 @@ import {
   suggest,
   UserError,
 } from "@lanyard/core";
-import { type Lookup, watchedRegions } from "@lanyard/core/policy";
+import type { Lookup } from "@lanyard/core/policy";
 import { formatSelector, parseSelector } from "@lanyard/core/requests";
 import {
+  accountState,
   type ClusterContext,
   clusterScope,
   createPass,
@@ -29,6 +30,7 @@ import {
   type Runtime,
   readAccount,
   readPrincipal,
+  regionsIn,
   verdictOf,
   watchedPlaces,
 } from "@lanyard/engine";
@@ -47,7 +49,7 @@ export async function resolveCluster(runtime: Runtime, typed: string, { orDelete
     return one?.name === name && (account ?? one.account) === one.account && (region ?? one.region) === one.region;
   };
   const owner = account ?? runtime.account;
-  const regions = region ? [region] : watchedRegions(runtime.config, owner, runtime.region);
+  const regions = region ? [region] : regionsIn(runtime, owner);
   const arns = [
     ...new Set([...recorded, ...(recorded.some(isMeant) ? [] : await listClusterArns(runtime, owner, regions))]),
   ];
@@ -76,6 +78,8 @@ const formatClusterArn = (arn: string) => formatSelector(parseClusterArn(arn) ??
 
 function assertEnrolled(runtime: Runtime, account: string): void {
   if (enrolledAccounts(runtime).includes(account)) return;
+  const state = accountState(runtime, account);
+  if (state) throw new UserError(`Account ${account} is not enrolled: it is ${state}. See \`lanyard status\`.`);
   throw new UserError(`Account ${account} is not enrolled. Add it under \`accounts\` in lanyard.yaml.`);
 }
 
@@ -89,6 +93,10 @@ async function listClusterArns(runtime: Runtime, account: string, regions: strin
   return lists.flat();
 }
 
+/** The known clusters but those of a suspended account, where every call would fail. */
+export const reachableClusters = async (runtime: Runtime) =>
+  (await knownClusters(runtime)).filter(({ account }) => accountState(runtime, account) !== "suspended");
+
 /** Those in the table, and those that EKS lists and no sweep has seen. One region's failure hides no other's. */
 export async function listAllClusters(runtime: Runtime, unlisted: (account: string, message: string) => void) {
   const listed = await inParallel(watchedPlaces(runtime), ({ account, region }) =>
@@ -98,7 +106,7 @@ export async function listAllClusters(runtime: Runtime, unlisted: (account: stri
       return [];
     }),
   );
-  const known = (await knownClusters(runtime)).map(({ arn }) => arn);
+  const known = (await reachableClusters(runtime)).map(({ arn }) => arn);
   return [...new Set([...known, ...listed.flat()])].sort();
 }
 

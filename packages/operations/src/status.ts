@@ -7,6 +7,7 @@ import {
   inParallel,
   knownClusters,
   mergeRecords,
+  organizationScopes,
   type Runtime,
   readScopeRecords,
   rolesScope,
@@ -28,6 +29,7 @@ export async function readFleetStatus(runtime: Runtime, sweeps = sweepTimes(runt
   const [fleet, swept] = await Promise.all([knownClusters(runtime), sweeps]);
   const accounts = enrolledAccounts(runtime);
   const scopes = [
+    ...organizationScopes(runtime),
     ...fleet.map(({ arn }) => arn),
     ...accounts.flatMap((account) => [accountScope(runtime, account), rolesScope(runtime, account)]),
   ];
@@ -50,6 +52,9 @@ export async function readFleetStatus(runtime: Runtime, sweeps = sweepTimes(runt
   };
 }
 
+const organizationAccountsOf = ({ organization }: Runtime) =>
+  organization && [...organization.states].map(([id, state]) => ({ id, state })).sort((a, b) => order([a.id, b.id]));
+
 /** `staleFor` is how long ago the last sweep was, where that is long enough to doubt the rest. */
 export async function readStatus({ [RUNTIME]: runtime }: Connection, cluster?: string) {
   const only = cluster && (await resolveCluster(runtime, cluster));
@@ -61,6 +66,7 @@ export async function readStatus({ [RUNTIME]: runtime }: Connection, cluster?: s
     requests: requests.filter((request) => !only || request.cluster === only),
     clusters: clusters.filter(({ arn }) => !only || arn === only),
     findings: findings.filter(({ scope }) => !only || scope === only),
+    accounts: only ? undefined : organizationAccountsOf(runtime),
     sweptAt,
     staleFor: age > 3 * runtime.config.sweep.every ? age : undefined,
   };

@@ -10,6 +10,7 @@ import {
   reconcile,
   saveDeployment,
   saveJobs,
+  withOrganization,
 } from "@lanyard/engine";
 import pMap from "p-map";
 import { putBoundaries } from "./boundaries.ts";
@@ -61,7 +62,7 @@ export async function sweepAll(base: Runtime, { progress, wait }: SyncOptions): 
       },
       { concurrency: SCOPES_AT_ONCE },
     );
-  const sweeps = accountSweeps(runtime);
+  const sweeps = accountSweeps(await withOrganization(runtime));
   await saveJobs(runtime, sweeps);
   await work(sweeps.map(({ scope }) => scope));
 
@@ -91,7 +92,7 @@ export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, prog
 export async function sync(connection: Connection, options: { createTable?: boolean; progress(scope: string): void }) {
   if (options.createTable) await createTable(connection[RUNTIME]);
   const busy = await applyConfig(connection, options.progress);
-  const { requests, findings } = await readFleetStatus(connection[RUNTIME]);
+  const { requests, findings } = await readFleetStatus(await withOrganization(connection[RUNTIME]));
   const refusals = requests.filter(({ state }) => state !== "granted" && state !== "expired");
   const failed = busy.length > 0 || [...refusals, ...findings].some(({ reason }) => isFailure(reason));
   return { refusals, findings, busy, failed };

@@ -1,23 +1,47 @@
 /** Documents for people to deploy themselves. */
 
-import { parseClusterArn, UserError, type WorkloadWord } from "@lanyard/core";
+import { parseClusterArn, parsePrincipalArn, UserError, type WorkloadWord } from "@lanyard/core";
 import { exportTrust, providerArn, type TrustNeed } from "@lanyard/core/documents";
 import { formatSelector, formatTagKey, formatTagValue } from "@lanyard/core/requests";
-import { accountTemplate, plannerPolicy } from "@lanyard/deployment";
+import {
+  accountTemplate,
+  describeStackSet,
+  plannerPolicy,
+  stackSetTemplate,
+  stackSetTerraform,
+  type Target,
+} from "@lanyard/deployment";
 import { describeCluster } from "@lanyard/engine";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { resolveCluster } from "./resolve.ts";
 
-export function renderAccountTemplate({ [RUNTIME]: runtime }: Connection, operators: string[]): string {
-  const { partition, account } = runtime;
+function checkOperators({ partition, account }: Target, operators: string[]): void {
+  const stray = operators.find((arn) => !parsePrincipalArn(arn.replaceAll("*", "x")));
+  if (stray) throw new UserError(`--operator "${stray}" is not a role's or user's ARN.`);
   // The role trusts only Lanyard's account, so anyone else would be named and still refused.
   const outsider = operators.find((arn) => !arn.startsWith(`arn:${partition}:iam::${account}:`));
-  if (!outsider) return accountTemplate(runtime, operators);
+  if (!outsider) return;
   throw new UserError(`--operator "${outsider}" must be in account ${account}, where Lanyard runs, and be an IAM ARN.`);
 }
 
 export const renderPlannerPolicy = ({ [RUNTIME]: runtime }: Connection, account?: string): string =>
   `${JSON.stringify(plannerPolicy(runtime, account), null, 2)}\n`;
+
+export function renderAccountTemplate({ [RUNTIME]: runtime }: Connection, operators: string[]): string {
+  checkOperators(runtime, operators);
+  return accountTemplate(runtime, operators);
+}
+
+const STACK_SET_FORMATS = { cloudformation: stackSetTemplate, terraform: stackSetTerraform };
+
+export function renderStackSet(
+  { [RUNTIME]: runtime }: Connection,
+  operators: string[],
+  format: keyof typeof STACK_SET_FORMATS,
+): string {
+  checkOperators(runtime, operators);
+  return STACK_SET_FORMATS[format](describeStackSet(runtime, operators));
+}
 
 type TrustQuery = {
   cluster: string;

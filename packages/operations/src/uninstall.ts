@@ -15,6 +15,7 @@ import {
   listKinds,
   mergeRecords,
   openActiveCluster,
+  organizationAccounts,
   POD_ROLE,
   podRolesJob,
   pruneBindings,
@@ -63,12 +64,17 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
     const reached = settingsFor(runtime.config, cluster) ?? { backend: "auto", kubernetesApi: true };
     return [{ ...reached, ...REMOVE_ONLY, match: { name, account, region } }];
   });
-  const others = new Set([...enrolledAccounts(runtime), ...rules.flat().flatMap(({ match }) => match.account ?? [])]);
+  const others = new Set([
+    ...enrolledAccounts(runtime),
+    ...organizationAccounts(runtime, "departed", "excepted", "unknown"),
+    ...rules.flat().flatMap(({ match }) => match.account ?? []),
+  ]);
   others.delete(runtime.account);
   const config: Config = {
     ...runtime.config,
     regions: knownRegions(runtime.account),
     accounts: [...others].map((id) => ({ id, role: accountRoleArn(runtime, id), regions: knownRegions(id) })),
+    organization: undefined,
     clusters: rules.flat(),
     allow: [],
     grants: [],
@@ -76,7 +82,7 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
     iam: { mode: "enforce", path: "/", policies: [], roles: [], users: [], groups: [], nodePools: [] },
     sweep: { ...runtime.config.sweep, maxRemovals: Number.MAX_SAFE_INTEGER },
   };
-  return { ...runtime, config, configDigest: digest("uninstall") };
+  return { ...runtime, config, organization: undefined, configDigest: digest("uninstall") };
 }
 
 /** What a sweep that asked for nothing should have removed, with the cause as far as the findings give it. */

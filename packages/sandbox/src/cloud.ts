@@ -5,6 +5,7 @@ import type { EksCluster } from "./eks/cluster.ts";
 import { Buses } from "./events.ts";
 import { allows, statementsIn } from "./iam/policy.ts";
 import { IamAccount, uniqueId } from "./iam/store.ts";
+import type { Organization } from "./organizations/organization.ts";
 import { AwsError, type Call, type Caller, lazily, type Permission, partitionOf, refuse } from "./service.ts";
 import { Queues } from "./sqs.ts";
 
@@ -29,6 +30,8 @@ export class Cloud {
   readonly queues: Queues;
   readonly buses: Buses;
   readonly clusters = lazily(() => new Map<string, EksCluster>());
+  /** There is at most one. */
+  organization?: Organization;
   /** Every call so far, unless `recording` is off. */
   readonly calls: Call[] = [];
   recording = true;

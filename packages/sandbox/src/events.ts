@@ -9,6 +9,7 @@ import type {
 } from "@aws-sdk/client-eventbridge";
 import type { Clock } from "./clock.ts";
 import { allows, statementsIn } from "./iam/policy.ts";
+import type { Organization } from "./organizations/organization.ts";
 import { type AwsError, arnIn, type Call, lazily, listOf, partitionOf, refuse, type Service } from "./service.ts";
 import type { Queues } from "./sqs.ts";
 
@@ -23,6 +24,8 @@ export interface BusEvent {
   resources: string[];
   detail: Record<string, unknown>;
 }
+
+type Surroundings = { clock: Clock; queues: Queues; organization?: Organization };
 
 type Place = { account: string; region: string };
 
@@ -84,9 +87,9 @@ export class Buses {
   /** Without a trail there are no events for API calls. */
   trailLogging = true;
   readonly #buses = lazily(() => new Map<string, Bus>());
-  readonly #cloud: { clock: Clock; queues: Queues };
+  readonly #cloud: Surroundings;
 
-  constructor(cloud: { clock: Clock; queues: Queues }) {
+  constructor(cloud: Surroundings) {
     this.#cloud = cloud;
   }
 
@@ -104,7 +107,7 @@ export class Buses {
       action: "events:PutEvents",
       resource: arnIn(to, "events", `event-bus/${to.name}`),
       principal: ["AWS", [sender, `arn:${partitionOf(to.region)}:iam::${sender}:root`]],
-      context: { "aws:PrincipalAccount": sender },
+      context: { "aws:PrincipalAccount": sender, "aws:PrincipalOrgID": this.#cloud.organization?.idFor(sender) },
     });
   }
 

@@ -14,6 +14,7 @@ import { iamService } from "./iam/service.ts";
 import { bearerOf, type KubeUser, userOf } from "./kubernetes/authenticate.ts";
 import { RANKS, rankOf } from "./kubernetes/authorize.ts";
 import { lambdaService } from "./lambda.ts";
+import { organizationsService } from "./organizations/service.ts";
 import { secretsService } from "./secrets.ts";
 import { AwsError, type Call, refuse, type Service } from "./service.ts";
 import { NamingSigner } from "./signer.ts";
@@ -47,6 +48,7 @@ export class Sandbox extends Cloud {
     lambda: lambdaService(),
     ec2: ec2Service(this),
     autoscaling: scalingService(),
+    organizations: organizationsService(this),
   };
   readonly #server = createServer({ keepAliveTimeout: 60_000 }, async (message, response) => {
     const { method = "GET", url = "/", headers } = message;
@@ -104,6 +106,8 @@ export class Sandbox extends Cloud {
   }
 
   async #run(service: Service, call: Call): Promise<unknown> {
+    if (this.organization?.isLocked(call.account))
+      refuse("AccessDenied", `Account ${call.account} is not active.`, 403);
     try {
       if (call.caller.principal)
         this.authorize(

@@ -6,8 +6,12 @@ import { type Call, refuse, type Service } from "./service.ts";
 export const stsService = (cloud: Cloud): Service => ({
   protocol: "query",
   sdk,
-  permissions: ({ action, input }) =>
-    action === "AssumeRole" ? [{ action: "sts:AssumeRole", resource: String(input.RoleArn) }] : [],
+  permissions({ action, input }) {
+    if (action !== "AssumeRole") return [];
+    const resource = String(input.RoleArn);
+    const context = { "aws:ResourceOrgID": cloud.organization?.idFor(resource.split(":")[4] ?? "") };
+    return [{ action: "sts:AssumeRole", resource, context }];
+  },
   operations: {
     GetCallerIdentity: (_input: object, { caller }: Call) => ({
       Account: caller.account,
@@ -17,7 +21,7 @@ export const stsService = (cloud: Cloud): Service => ({
 
     AssumeRole({ RoleArn = "", RoleSessionName = "", Policy }: sdk.AssumeRoleRequest, { caller }: Call) {
       const account = RoleArn.split(":")[4] ?? "";
-      const role = cloud.iam({ account }).visible.at(RoleArn);
+      const role = cloud.organization?.isLocked(account) ? undefined : cloud.iam({ account }).visible.at(RoleArn);
       const home = cloud.iam(caller);
       const own =
         (caller.principal && home.state.find(caller.principal.type, caller.principal.name)?.arn) ?? caller.arn;

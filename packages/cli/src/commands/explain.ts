@@ -24,7 +24,10 @@ export default async function run({ out, options, args, connect }: Call<"explain
     out.line(`${principal} asks for nothing, and has no entry or row on any cluster that Lanyard knows.`);
     out.line(`To see what it may ask for: ${shell`lanyard explain ${principal}`} <cluster>`);
   }
-  for (const [index, { cluster: arn, requests, others, mayAsk, findings, notes }] of explanations.entries()) {
+  for (const [
+    index,
+    { cluster: arn, requests, others, mayAsk, rules = [], findings, notes },
+  ] of explanations.entries()) {
     const name = shortName(out, arn);
     const held = [...requests.filter(({ state }) => state === "granted"), ...others.filter(({ moot }) => !moot)];
     const verdict =
@@ -38,6 +41,10 @@ export default async function run({ out, options, args, connect }: Call<"explain
       out.line(`  ${shortName(out, one.principal)} ${showWord(one)}: ${by}`, "yellow");
       if (one.note) out.line(`    ${one.note}`);
     }
+    for (const { section, origin, words } of rules)
+      out.line(
+        `  lanyard.yaml ${origin} ${section === "allow" ? "allows" : "grants"} ${words.map(showWord).join(", ")}.`,
+      );
     const notYetSaid = findings.filter(({ reason }) => !requests.some((request) => request.reason === reason));
     printFindings(out, notYetSaid);
     for (const note of notes) out.line(`  ${note}`, "yellow");

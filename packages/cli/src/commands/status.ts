@@ -13,12 +13,19 @@ function presentCluster(cluster: FleetStatus["clusters"][number]) {
 }
 
 export default async function run({ out, options, args: [cluster], connect }: Call<"status">) {
-  const { requests, findings, sweptAt, staleFor, ...status } = await readStatus(await connect(), cluster);
+  const { requests, findings, sweptAt, staleFor, accounts, ...status } = await readStatus(await connect(), cluster);
   const clusters = status.clusters.map(presentCluster);
   if (options.json)
-    return out.json({ requests: requests.map(presentStatus), clusters, findings: findings.map(presentFinding) });
+    return out.json({
+      requests: requests.map(presentStatus),
+      clusters,
+      findings: findings.map(presentFinding),
+      accounts,
+    });
 
   const short = (arn: string) => shortName(out, arn);
+  const accountRows = (accounts ?? []).map(({ id, state }) => [id, state]);
+  out.section("Accounts of the organization", accountRows, () => out.table(["ACCOUNT", "STATE"], accountRows));
   const clusterHeadings = ["CLUSTER", "STATUS", "MODE", "BACKEND", "LAST SWEEP", "OIDC PROVIDER"];
   const clusterRows = clusters.map((one) => [
     short(one.arn),

@@ -1,6 +1,11 @@
 import { Option } from "@commander-js/extra-typings";
 import { awsCommand, JSON_OPTION, jsonCommand, type Parent, stageOption } from "./shared.ts";
 
+const OPERATOR_OPTION = [
+  "--operator <role-arn...>",
+  "roles that may also assume the account's role, to run commands",
+] as const;
+
 export function defineSetupCommands(program: Parent) {
   program.commandsGroup("Try it:");
   const demo = program.command("demo").description("show the whole story in a local sandbox");
@@ -34,7 +39,15 @@ export function defineSetupCommands(program: Parent) {
     initTerraform: initFor("terraform", "write a Terraform configuration that deploys Lanyard"),
     initAccount: awsCommand(init, "account")
       .description("print the CloudFormation that enrols another account")
-      .option("--operator <role-arn...>", "roles that may also assume the account's role, to run commands"),
+      .option(...OPERATOR_OPTION),
+    initOrganization: awsCommand(init, "organization")
+      .description("print the StackSet that enrols the organization's accounts")
+      .option(...OPERATOR_OPTION)
+      .addOption(
+        new Option("--format <format>", "the tool that deploys it")
+          .choices(["cloudformation", "terraform"] as const)
+          .default("cloudformation" as const),
+      ),
     initPlanner: awsCommand(init, "planner")
       .description("print the policy of a read-only role that can plan")
       .option("--account <id>", "the policy for that role in an enrolled account"),

@@ -2,6 +2,7 @@
 
 import { CreateTableCommand, DynamoDBClient, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
+import { parsePrincipalArn } from "@lanyard/core";
 import { policyOf, statementsOf } from "@lanyard/core/documents";
 import {
   accountRoleArn,
@@ -13,6 +14,7 @@ import {
   describeEvents,
   describeForwarding,
   describeQueues,
+  describeStackSet,
   type Iam,
   INLINE_POLICY_NAME,
   type ManagedPolicy,
@@ -26,6 +28,7 @@ import {
   tableDefinition,
 } from "@lanyard/deployment";
 import type { Sandbox } from "@lanyard/sandbox";
+import { provisionStackSet } from "./organization.ts";
 
 /** All the functions run as this role, each narrowed to its own permissions by a session policy. */
 export const ROLE = "lanyard";
@@ -55,22 +58,28 @@ export async function provisionQueues(sandbox: Sandbox, stage: string): Promise<
 
 const otherAccounts = ({ config, account }: Target) => config.accounts.flatMap(({ id }) => (id === account ? [] : id));
 
+const putRule = (
+  { buses }: Sandbox,
+  at: Parameters<Sandbox["buses"]["bus"]>[0],
+  { name, pattern }: Rule,
+  arn: string,
+) => buses.bus(at).rules.set(name, { pattern, targets: new Map([[TARGET_ID, arn]]) });
+
+function putForwarding(sandbox: Sandbox, target: Target, account: string): void {
+  const forwarding = describeForwarding(target, account);
+  for (const rule of placeRules(forwarding.rules, target, account)) {
+    if (rule.possible) putRule(sandbox, { account, region: rule.region }, rule, forwarding.bus);
+  }
+}
+
 export function provisionRules(sandbox: Sandbox, target: Target): void {
   const { buses, account: home, region } = sandbox;
-  const add = (at: Parameters<typeof buses.bus>[0], { name, pattern }: Rule, arn: string) =>
-    buses.bus(at).rules.set(name, { pattern, targets: new Map([[TARGET_ID, arn]]) });
-
   const { bus, rules } = describeEvents(target);
   for (const rule of rules)
-    add({ account: home, region, name: rule.bus }, rule, queueArn(sandbox, target.stage, "events"));
+    putRule(sandbox, { account: home, region, name: rule.bus }, rule, queueArn(sandbox, target.stage, "events"));
   // An account that has left the file keeps its forwarding rules, as on AWS, and the bus refuses what they send.
   buses.bus({ account: home, region, name: busName(target.stage) }).policy = bus && JSON.stringify(bus.policy);
-  for (const account of [home, ...otherAccounts(target)]) {
-    const forwarding = describeForwarding(target, account);
-    for (const rule of placeRules(forwarding.rules, target, account)) {
-      if (rule.possible) add({ account, region: rule.region }, rule, forwarding.bus);
-    }
-  }
+  for (const account of [home, ...otherAccounts(target)]) putForwarding(sandbox, target, account);
 }
 
 function putPolicy(sandbox: Sandbox, account: string, { name, path, document }: ManagedPolicy): void {
@@ -79,12 +88,17 @@ function putPolicy(sandbox: Sandbox, account: string, { name, path, document }: 
   policy.versions = [{ id: "v1", document: JSON.stringify(document), isDefault: true, created: policy.created }];
 }
 
+function roleNamed(sandbox: Sandbox, account: string, name: string, path?: string) {
+  const iam = sandbox.iam({ account });
+  return iam.state.find("role", name) ?? iam.create("role", name, path);
+}
+
 /** Straight into IAM's state, so that making it is no event. */
 function putIam(sandbox: Sandbox, account: string, { roles, policies }: Iam): void {
   const iam = sandbox.iam({ account });
   for (const policy of policies) putPolicy(sandbox, account, policy);
   for (const { name, trust, inlinePolicy, attached, tags = {} } of roles) {
-    const role = iam.state.find("role", name) ?? iam.create("role", name);
+    const role = roleNamed(sandbox, account, name);
     role.trust = JSON.stringify(trust);
     role.inline = { [INLINE_POLICY_NAME]: JSON.stringify(inlinePolicy) };
     role.attached = attached.map((policy) => `${iam.prefix}:policy${policy.path}${policy.name}`);
@@ -100,16 +114,39 @@ function sharedRole({ functions, roles }: Deployment): Role[] {
   return own.slice(0, 1).map((role) => ({ ...role, name: ROLE, inlinePolicy, attached }));
 }
 
+/** The sandbox's one role for the functions, and its administrator. */
+const callersIn = ({ partition, account }: Target) =>
+  [`role/${ROLE}`, "root"].map((caller) => `arn:${partition}:iam::${account}:${caller}`);
+
+/** Under the name that the file gives it, as if its owner had made it from the template. */
+function putAccountRole(sandbox: Sandbox, target: Target, account: string): void {
+  const { roles, policies } = describeEnrolment(target, account, callersIn(target));
+  const { name = "", path } = parsePrincipalArn(accountRoleArn(target, account)) ?? {};
+  roleNamed(sandbox, account, name, path);
+  putIam(sandbox, account, {
+    roles: roles.map((role) => (role.id === "account" ? { ...role, name } : role)),
+    policies,
+  });
+}
+
+function putOrganization(sandbox: Sandbox, target: Target): void {
+  const stackSet = describeStackSet(target, callersIn(target));
+  if (stackSet.listRole) {
+    const { account, name, path, trust, policy } = stackSet.listRole;
+    const role = roleNamed(sandbox, account, name, path);
+    Object.assign(role, { trust: JSON.stringify(trust), inline: { [INLINE_POLICY_NAME]: JSON.stringify(policy) } });
+  }
+  const inStackSet = { ...target, config: { ...target.config, regions: stackSet.regions } };
+  provisionStackSet(sandbox, target, stackSet, (account) => {
+    putAccountRole(sandbox, target, account);
+    putForwarding(sandbox, inStackSet, account);
+  });
+}
+
 export function provisionRoles(sandbox: Sandbox, target: Target): void {
-  const { partition, account } = target;
+  const { account, config } = target;
   const deployment = describeDeployment(target);
   putIam(sandbox, account, { roles: sharedRole(deployment), policies: deployment.policies });
-
-  const callers = [`role/${ROLE}`, "root"].map((caller) => `arn:${partition}:iam::${account}:${caller}`);
-  for (const id of otherAccounts(target)) {
-    const { roles, policies } = describeEnrolment(target, id, callers);
-    // Under the name that the file gives it, as if its owner had made it from the template.
-    const name = accountRoleArn(target, id).replace(/.*\//, "");
-    putIam(sandbox, id, { roles: roles.map((role) => (role.id === "account" ? { ...role, name } : role)), policies });
-  }
+  for (const id of otherAccounts(target)) putAccountRole(sandbox, target, id);
+  if (config.organization) putOrganization(sandbox, target);
 }

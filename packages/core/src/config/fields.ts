@@ -101,10 +101,15 @@ export const time = parsed(
   (typed) => parseTime(typed) ?? mistyped(`"${typed}" is not a date or time. Write it year first, as ${TIME_EXAMPLE}.`),
 );
 
-const lowerCase = (typed: string) => typed.toLowerCase();
+export const lowerCase = (typed: string) => typed.toLowerCase();
 
 export const accountId = matching(/^\d{12}$/, "an account id of 12 digits", ungrouped);
 export const region = matching(REGION, "a region, such as eu-west-1", lowerCase);
+
+const regions = list(region)
+  .refine((found) => found.length > 0, "It must name a region, or be left out.")
+  .transform((found) => [...new Set(found)]);
+export const optionalRegions = z.preprocess((value) => value, regions).optional();
 
 export const arnOf = (service: string, resource: string, noun: string) =>
   parsed((typed) => {

@@ -33,4 +33,4 @@ export { type BoundaryKind, boundaryDocument } from "./presets/boundary.ts";
 export { PRESETS } from "./presets/list.ts";
 export { needsOwnBoundary, outlinePreset, type PresetOutline } from "./presets/resolve.ts";
 export { jsonSchema } from "./schema.ts";
-export type { AllowRule, ClusterRule, ClusterSettings, Config, GrantOptions } from "./types.ts";
+export type { AllowRule, ClusterRule, ClusterSettings, Config, GrantOptions, Organization } from "./types.ts";

@@ -14,22 +14,19 @@ import {
   integer,
   list,
   matching,
+  optionalRegions,
   orElse,
   principal,
-  region,
   roleArn,
   section,
 } from "./fields.ts";
 import { checkGrant, grantFields, NO_WORDS, standingGrant, wordFields } from "./grants.ts";
 import { namespaceRule } from "./namespaces.ts";
+import { organizationSchema } from "./organization.ts";
 import type { AllowRule, Config } from "./types.ts";
 import { workloadRule } from "./workloads.ts";
 
 const off = (description: string) => flag.default(false).describe(description);
-const regions = list(region)
-  .refine((found) => found.length > 0, "It must name a region, or be left out.")
-  .transform((found) => [...new Set(found)]);
-const optionalRegions = z.preprocess((value) => value, regions).optional();
 
 const clusterRule = section({
   match: clusterMatch,
@@ -104,6 +101,11 @@ export const configSchema = section({
   accounts: list(account)
     .refine((found) => new Set(found.map(({ id }) => id)).size === found.length, "An account is listed twice.")
     .describe("Accounts besides the one that Lanyard runs in."),
+  organization: organizationSchema
+    .nullish()
+    .transform((given) => given ?? undefined)
+    .optional()
+    .describe("Enrols the accounts that AWS Organizations lists, with no deploy for a new one."),
   iam: declaredSchema.nullish().describe("IAM that Lanyard makes and keeps."),
   sweep: orElse(
     section({

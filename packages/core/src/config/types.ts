@@ -20,6 +20,7 @@ export interface Config {
   namespaces?: NamespaceRule[];
   elevation?: ElevationRule[];
   accounts: EnrolledAccount[];
+  organization?: Organization;
   iam?: DeclaredIam;
   sweep: { every: number; maxRemovals: number };
   history: { keep: number };
@@ -82,6 +83,18 @@ export interface EnrolledAccount {
   regions?: string[];
   /** The ARN to assume. Absent: the role that the account template makes. */
   role?: string;
+}
+
+export interface Organization {
+  id: string;
+  /** Absent: the whole organization. */
+  units?: string[];
+  except: string[];
+  /** The ARN to assume for listing. Absent: Lanyard's own account may list. */
+  listRole?: string;
+  /** In each account. Absent: the role that the account template makes. */
+  role?: { path: string; name: string };
+  regions?: string[];
 }
 
 export interface DeploySettings {

@@ -1,6 +1,7 @@
 /** Rules on one request, given what the resources that it refers to were granted. */
 
 import type { NamespaceRule } from "../config/namespaces.ts";
+import { isAssumedByLanyard } from "../config/organization.ts";
 import type { Config } from "../config/types.ts";
 import type { Cluster } from "../model.ts";
 import { settingsFor } from "../policy/clusters.ts";
@@ -51,8 +52,10 @@ function refuseRole({ role, method }: PodRoleRequest, context: Context): Verdict
   if (!role) return undefined;
   const { config, cluster } = context;
   const principal = { type: "role" as const, account: cluster.account, ...role };
-  const inUse = [...config.accounts.map((one) => one.role), ...config.clusters.map((one) => one.kubernetesRole)];
-  if (isOwnRole(principal) || inUse.some((arn) => arn && principalKeyOfArn(arn) === principalKeyOf(principal))) {
+  const isKubernetesRole = config.clusters.some(
+    ({ kubernetesRole: arn }) => arn && principalKeyOfArn(arn) === principalKeyOf(principal),
+  );
+  if (isOwnRole(principal) || isAssumedByLanyard(config, principal) || isKubernetesRole) {
     return denied("OwnRole", `${role.name} is one of Lanyard's own roles.`);
   }
   if (isReserved(role.path, context))

@@ -1,3 +1,4 @@
+import { isAssumedByLanyard } from "../config/organization.ts";
 import { POD_ROLE_PATHS } from "../config/pod-roles.ts";
 import type { ClusterSettings, Config } from "../config/types.ts";
 import type { Cluster, Principal, Word } from "../model.ts";
@@ -54,7 +55,7 @@ function beyondAnyRule(
     return denied("ClusterNotManaged", why);
   }
   const isThis = (role: string | undefined) => role && principalKeyOfArn(role) === principalKeyOf(principal);
-  if (isOwnRole(principal) || config.accounts.some(({ role }) => isThis(role))) {
+  if (isOwnRole(principal) || isAssumedByLanyard(config, principal)) {
     return denied("OwnRole", `${principal.name} is one of Lanyard's own roles.`);
   }
   // A mapping would replace the rights by which Lanyard gets in, even those of the cluster's creator.

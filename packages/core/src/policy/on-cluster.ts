@@ -40,5 +40,9 @@ export const placeholderProblemsOn = ({ allow, grants }: Config, cluster: Cluste
   [...fillAll(allow, cluster, "all"), ...fillAll(grants, cluster, "namespaces")].flatMap(({ problems }) => problems);
 
 /** With `*` for the cluster and region: for writing IAM permissions ahead of time, and never for deciding. */
-export const widenToAccount = <T extends Worded>(rule: T, partition: string, account: string): T =>
-  fillRule(rule, { partition, account, region: "*", cluster: "*" });
+export function widenToAccount<T extends Worded>(rule: T, partition: string, account: string): T {
+  const principals = "principal" in rule ? [rule.principal] : rule.principals;
+  // `{account}` is the cluster's, and a principal that is named with its own account may serve a cluster in any.
+  const crossesAccounts = principals.some((principal) => /^\d+$/.test(principal.account ?? ""));
+  return fillRule(rule, { partition, account: crossesAccounts ? "*" : account, region: "*", cluster: "*" });
+}

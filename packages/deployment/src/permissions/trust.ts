@@ -4,6 +4,7 @@ import type { PrincipalRef, WordKind } from "@lanyard/core";
 import type { Config } from "@lanyard/core/config";
 import type { Statement } from "@lanyard/core/documents";
 import { widenToAccount } from "@lanyard/core/policy";
+import { organizationRoleArn } from "../names.ts";
 import type { Target } from "../target.ts";
 import { allow, ownRolesIn } from "./statements.ts";
 
@@ -54,8 +55,14 @@ export function passRoles(target: Target, account: string): Statement[] {
 }
 
 /** However wide a rule is, no pod may run as Lanyard. */
-export function protectOwnRoles({ config, partition, account: home }: Target, account: string): Statement[] {
-  const assumed = account === home ? [] : config.accounts.flatMap(({ role }) => role ?? []);
+export function protectOwnRoles(target: Target, account: string): Statement[] {
+  const { config, partition, account: home } = target;
+  const { role: memberRole, listRole } = config.organization ?? {};
+  const accountRoles = [
+    ...config.accounts.flatMap(({ role }) => role ?? []),
+    ...(memberRole ? [organizationRoleArn(target, account)] : []),
+  ];
+  const assumed = [...(account === home ? [] : accountRoles), ...(listRole ? [listRole] : [])];
   return [
     {
       Effect: "Deny",

@@ -30,7 +30,12 @@ export const call = (name: string, ...values: unknown[]) =>
 
 const LONGEST_LIST = 80;
 
-const quote = (text: unknown) => JSON.stringify(text).replace(/([$%])\{/g, "$1$1{");
+const literal = (text: string) => text.replace(/([$%])\{/g, "$1$1{");
+const quote = (text: unknown) => literal(JSON.stringify(text));
+
+/** Text of several lines, none of which is `TEXT`. */
+export const heredoc = (text: string) =>
+  new Expression((indent) => `<<-TEXT\n${literal(text.trimEnd()).replace(/^(?=.)/gm, `${indent}  `)}\n${indent}TEXT`);
 
 function writeValue(value: unknown, indent: string): string {
   if (value instanceof Expression) return value.source(indent);

@@ -99,7 +99,18 @@ export class Aws {
   }
 
   client<T extends Client>(Service: ClientClass<T>, account: string, region: string, rateLimiter?: RateLimiter): T {
-    const client = this.#raw(Service, account, region);
+    return this.#limited(this.#raw(Service, account, region), rateLimiter);
+  }
+
+  /** As a role that is assumed from Lanyard's own account. */
+  clientAs<T extends Client>(Service: ClientClass<T>, role: string, region: string): T {
+    const credentials = this.#assuming(role, () => this.#raw(STSClient, this.#options.account, this.#options.region));
+    return this.#limited(
+      this.#once(Service, `${role} ${region}`, () => new Service(this.#settings(region, credentials))),
+    );
+  }
+
+  #limited<T extends Client>(client: T, rateLimiter?: RateLimiter): T {
     const { deadline } = this;
     const { callTimeout } = this.#options;
     // Inheriting from the client keeps the SDK's paginators, which check its class, working.

@@ -11,14 +11,14 @@ import {
   type Tag,
   type UserDetail,
 } from "@aws-sdk/client-iam";
-import { type Principal, parsePrincipalArn, parsePrincipalKey, type Tags } from "@lanyard/core";
+import { type Principal, parsePrincipalArn, parsePrincipalKey, pending, type Tags } from "@lanyard/core";
 import { decodePolicy } from "@lanyard/core/documents";
 import { formatMark, MARK_KEY, type Mark, parseMark } from "@lanyard/core/plan";
 import type { Lookup } from "@lanyard/core/policy";
 import { isLanyardTag } from "@lanyard/core/requests";
-import { enrolledAccounts, type Home } from "../accounts.ts";
+import { accountState, enrolledAccounts, type Home } from "../accounts.ts";
 import { fromPages } from "../async.ts";
-import { unlessMissing } from "../errors.ts";
+import { Blocked, unlessMissing } from "../errors.ts";
 import type { Aws } from "./clients.ts";
 
 export const tagsOf = (tags: Partial<Tag>[] = []): Tags =>
@@ -47,6 +47,9 @@ async function readUser(client: IAMClient, UserName: string): Promise<Principal>
 /** Asks IAM now. */
 export async function readPrincipal(home: Home & { aws: Aws }, principalKey: string, aws = home.aws): Promise<Lookup> {
   const { account = "", type, name = "" } = parsePrincipalKey(principalKey) ?? {};
+  if (accountState(home, account) === "unknown") {
+    throw new Blocked(pending("CallFailed", `No listing has said whether account ${account} is enrolled.`));
+  }
   if (!enrolledAccounts(home).includes(account)) return "unenrolled";
   const iam = aws.iam(account);
   const read =

@@ -1,12 +1,14 @@
 import { parseArn, type Verdict } from "@lanyard/core";
 import { reconcileAccountJobs } from "../account/reconcile.ts";
 import { sweepAccount } from "../account/sweep.ts";
+import { accountState } from "../accounts.ts";
 import { inParallel } from "../async.ts";
 import { reconcileClusterJobs } from "../cluster/reconcile.ts";
 import { sweepCluster } from "../cluster/sweep.ts";
 import { commit, drainOutbox } from "../converge/commit.ts";
 import { createPass, type Pass } from "../converge/pass.ts";
 import { LeaseLost, MalformedMessage, messageOf, verdictOf } from "../errors.ts";
+import { sweepOrganization } from "../organization/sweep.ts";
 import { reconcileRoleJobs } from "../role/reconcile.ts";
 import { type Runtime, withStoredConfig } from "../runtime.ts";
 import { dueJobsIn, finishJob, type Job, type NextRun, OUTBOX, SWEEP, saveJobs, saveProgress } from "../state/jobs.ts";
@@ -33,8 +35,20 @@ interface Reconciler {
   sweep(pass: Pass, after?: string): Promise<void> | Chunks;
 }
 
-function reconcilerOf(scope: string): Reconciler {
-  const { service, resource } = parseArn(scope) ?? {};
+/** No call can succeed in a suspended account. Its jobs are kept, so that what expires meanwhile goes if it comes back. */
+const POSTPONE: Reconciler = {
+  async runJobs({ runtime, requeue, now }, jobs) {
+    for (const { name } of jobs) requeue.at(name, now + runtime.config.sweep.every);
+    return jobs;
+  },
+  sweep: async () => {},
+};
+
+function reconcilerOf(runtime: Runtime, scope: string): Reconciler {
+  const { service, account = "", resource } = parseArn(scope) ?? {};
+  if (accountState(runtime, account) === "suspended") return POSTPONE;
+  if (service === "organizations")
+    return { runJobs: async (_pass, jobs) => jobs, sweep: async (pass) => void (await sweepOrganization(pass)) };
   if (service === "eks") return { runJobs: reconcileClusterJobs, sweep: sweepCluster };
   if (resource === "root") return { runJobs: reconcileAccountJobs, sweep: sweepAccount };
   // The account's sweep looks at every role, and gives a job to those that need one.
@@ -49,16 +63,15 @@ export async function reconcileQueued(runtime: Runtime, scope: string, deadline:
 
 /** Does a scope's due work under its lease. What is left at the deadline stays due, and the next tick queues it. */
 export async function reconcile(
-  base: Runtime,
+  runtime: Runtime,
   scope: string,
   deadline: number,
   choose: ChooseJobs = async (_runtime, due) => due,
 ): Promise<RunResult | "busy"> {
-  const runtime = await withStoredConfig(base);
+  // Read under the lease, so that no holder goes by an older list of accounts than the one before it did.
+  const runAll = async (lease: Lease) => new JobRunner(await withStoredConfig(runtime), scope, lease).runAll(choose);
   do {
-    const result = await withLease(runtime, scope, { deadline }, (lease) =>
-      new JobRunner(runtime, scope, lease).runAll(choose),
-    );
+    const result = await withLease(runtime, scope, { deadline }, runAll);
     if (result !== "done") return result;
     // Whoever added work a moment ago found the lease taken, and left that work to us.
   } while ((await dueJobsIn(runtime, scope)).length > 0);
@@ -87,7 +100,7 @@ class JobRunner {
         const due = await choose(this.#runtime, all);
         const jobs = due.filter(({ name }) => name !== SWEEP && name !== OUTBOX);
         const [outbox, sweep] = [OUTBOX, SWEEP].map((name) => due.find((job) => job.name === name));
-        if (jobs.length > 0) await this.#runBatch(jobs, reconcilerOf(this.#scope).runJobs);
+        if (jobs.length > 0) await this.#runBatch(jobs, reconcilerOf(this.#runtime, this.#scope).runJobs);
         else if (outbox) await this.#runBatch([outbox], (pass) => drainOutbox(pass).then(() => [outbox]));
         else if (sweep) await this.#runSweepChunk(sweep);
         else return "left due";
@@ -111,7 +124,7 @@ class JobRunner {
   async #runSweepChunk(due: Job) {
     if (!this.#sweep) {
       const pass = this.#createPass([due]);
-      this.#sweep = { job: due, pass, chunks: reconcilerOf(this.#scope).sweep(pass, due.resume?.after) };
+      this.#sweep = { job: due, pass, chunks: reconcilerOf(this.#runtime, this.#scope).sweep(pass, due.resume?.after) };
     }
     const { job, pass, chunks } = this.#sweep;
     try {

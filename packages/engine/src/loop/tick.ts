@@ -1,14 +1,19 @@
-import { enrolledAccounts } from "../accounts.ts";
+import { enrolledAccounts, organizationScopes } from "../accounts.ts";
+import { withOrganization } from "../organization/stored.ts";
 import type { Runtime } from "../runtime.ts";
 import { accountScope } from "../scopes.ts";
 import { knownClusters, readDeployment, saveDeployment, sweepTimes } from "../state/fleet.ts";
 import { jobsDueBy, type NewJob, notifyScopes, SWEEP, saveJobs } from "../state/jobs.ts";
 
-export const accountSweeps = (runtime: Runtime): NewJob[] =>
-  enrolledAccounts(runtime).map((account) => ({ scope: accountScope(runtime, account), name: SWEEP, lane: "sweep" }));
+/** The sweeps that start all the others: the organization's, and each account's. */
+export function accountSweeps(runtime: Runtime): NewJob[] {
+  const accounts = enrolledAccounts(runtime).map((account) => accountScope(runtime, account));
+  return [...organizationScopes(runtime), ...accounts].map((scope) => ({ scope, name: SWEEP, lane: "sweep" }));
+}
 
 /** Queues whatever is due. Nothing else keeps time: no function sleeps, or sends itself a delayed message. */
-export async function tick(runtime: Runtime): Promise<void> {
+export async function tick(base: Runtime): Promise<void> {
+  const runtime = await withOrganization(base);
   const { configDigest, configText } = runtime;
   const recorded = await readDeployment(runtime);
   const isNew = recorded?.configDigest !== configDigest;
@@ -27,7 +32,7 @@ export async function tick(runtime: Runtime): Promise<void> {
   const due = await jobsDueBy(runtime, runtime.now());
   await notifyScopes(runtime, [...due, ...(isNew ? sweeps : [])]);
 
-  // The clusters of an account that has left the file are no longer swept.
+  // The clusters of an account that is no longer enrolled are no longer swept.
   const watched = (await knownClusters(runtime)).filter(
     ({ account, ready }) => ready && enrolledAccounts(runtime).includes(account),
   );

@@ -6,7 +6,7 @@
 import { type Principal, parsePrincipalKey, permissionSetOf, principalKeyOf, sameData } from "@lanyard/core";
 import type { Lookup } from "@lanyard/core/policy";
 import { type ClusterRequests, readPrincipalTags } from "@lanyard/core/requests";
-import { enrolledAccounts, type Home } from "../accounts.ts";
+import { accountState, enrolledAccounts, type Home } from "../accounts.ts";
 import { inParallel, together } from "../async.ts";
 import { type Item, type Key, type Store, ttlAt } from "./table.ts";
 
@@ -53,8 +53,9 @@ const pointersOf = (principal: Principal | null | undefined) =>
 
 function lookUpIn(home: Home, keys: string[], found: Map<string, Principal | null>): Map<string, Lookup> {
   const enrolled = enrolledAccounts(home);
+  const answerable = keys.filter((key) => accountState(home, accountOf(key)) !== "unknown");
   return new Map(
-    keys.map((key) => [key, enrolled.includes(accountOf(key)) ? (found.get(key) ?? "missing") : "unenrolled"]),
+    answerable.map((key) => [key, enrolled.includes(accountOf(key)) ? (found.get(key) ?? "missing") : "unenrolled"]),
   );
 }
 

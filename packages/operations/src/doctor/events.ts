@@ -4,7 +4,7 @@ import { CloudTrailClient, DescribeTrailsCommand, GetTrailStatusCommand } from "
 import { DescribeRuleCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { type QueueName, queueName, ruleName } from "@lanyard/deployment";
-import { type Runtime, unlessMissing } from "@lanyard/engine";
+import { accountState, type Runtime, unlessMissing } from "@lanyard/engine";
 import { failed, passed, type Result, redeploy } from "./result.ts";
 
 export async function checkTrail({ aws }: Runtime, account: string, region: string, forIam: boolean): Promise<Result> {
@@ -33,7 +33,9 @@ export async function checkRule(runtime: Runtime, account: string, region: strin
   if (found?.State?.startsWith("ENABLED")) return passed(`The rule ${Name} is enabled.`);
   return failed(
     `The rule ${Name} is ${found ? "disabled" : "missing"}.`,
-    atHome ? redeploy(runtime) : `Deploy \`lanyard init account\`'s template in ${region} of that account.`,
+    atHome
+      ? redeploy(runtime)
+      : `Deploy \`lanyard init ${accountState(runtime, account) ? "organization" : "account"}\`'s template, for ${region} of that account.`,
   );
 }
 
