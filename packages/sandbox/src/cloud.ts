@@ -32,6 +32,8 @@ export class Cloud {
   readonly clusters = lazily(() => new Map<string, EksCluster>());
   /** There is at most one. */
   organization?: Organization;
+  /** What Lambda may invoke, by ARN. `policy` says who may from other accounts. */
+  readonly functions = new Map<string, { policy: string; handler(event: unknown): Promise<unknown> }>();
   /** Every call so far, unless `recording` is off. */
   readonly calls: Call[] = [];
   recording = true;
@@ -81,8 +83,9 @@ export class Cloud {
           .state.all("user")
           .find(({ keys }) => keys.some(({ id }) => id === keyId))
       : undefined;
+    const secret = user?.keys.find(({ id }) => id === keyId)?.secret;
     const principal = user && { type: "user" as const, name: user.name, id: user.id };
-    return { account: this.account, arn: user?.arn ?? `${this.iam().prefix}:root`, principal };
+    return { account: this.account, arn: user?.arn ?? `${this.iam().prefix}:root`, principal, secret };
   }
 
   authorize({ caller, service }: Call, permissions: Permission[]): void {

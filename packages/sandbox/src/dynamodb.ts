@@ -17,9 +17,31 @@ const HEADERS = {
   "content-type": "application/x-amz-json-1.0",
 };
 
+type Attributes = Record<string, { S?: string }>;
+
+interface KeyedInput {
+  Key?: Attributes;
+  Item?: Attributes;
+  KeyConditionExpression?: string;
+  ExpressionAttributeNames?: Record<string, string>;
+  ExpressionAttributeValues?: Attributes;
+}
+
+/** The partition that a call names, which IAM knows as `dynamodb:LeadingKeys`. */
+function leadingKeyOf(input: KeyedInput, partitionKey = ""): string | undefined {
+  const { Key, Item, KeyConditionExpression = "", ExpressionAttributeNames: names, ExpressionAttributeValues } = input;
+  const [, , placeholder = ""] =
+    [...KeyConditionExpression.matchAll(/([#\w]+) *= *(:\w+)/g)].find(
+      ([, name = ""]) => (names?.[name] ?? name) === partitionKey,
+    ) ?? [];
+  return ((Key ?? Item)?.[partitionKey] ?? ExpressionAttributeValues?.[placeholder])?.S;
+}
+
 /** Dynalite, called in this process: it never listens on a port of its own. */
 export function dynamoService(): Service {
   const server = dynalite({ createTableMs: 0, deleteTableMs: 0, updateTableMs: 0 });
+
+  const partitionKeys = new Map<unknown, string | undefined>();
 
   const forward = (input: object, { action }: Call) =>
     new Promise((resolve, reject) => {
@@ -46,7 +68,13 @@ export function dynamoService(): Service {
 
   return {
     protocol: "json",
-    operations: Object.fromEntries(ACTIONS.map((action) => [action, forward])),
+    operations: {
+      ...Object.fromEntries(ACTIONS.map((action) => [action, forward])),
+      CreateTable(input: { TableName: string; KeySchema?: { AttributeName: string }[] }, call: Call) {
+        partitionKeys.set(input.TableName, input.KeySchema?.[0]?.AttributeName);
+        return forward(input, call);
+      },
+    },
     permissions(call) {
       const { TableName, IndexName, RequestItems = {} } = call.input;
       const tables = TableName
@@ -55,6 +83,7 @@ export function dynamoService(): Service {
       return tables.map((table) => ({
         action: `dynamodb:${call.action}`,
         resource: arnIn(call, "dynamodb", `table/${table}`),
+        context: { "dynamodb:LeadingKeys": leadingKeyOf(call.input, partitionKeys.get(table.split("/")[0])) },
       }));
     },
   };

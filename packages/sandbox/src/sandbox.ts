@@ -15,6 +15,7 @@ import { bearerOf, type KubeUser, userOf } from "./kubernetes/authenticate.ts";
 import { RANKS, rankOf } from "./kubernetes/authorize.ts";
 import { lambdaService } from "./lambda.ts";
 import { organizationsService } from "./organizations/service.ts";
+import { checkPresigned } from "./presigned.ts";
 import { secretsService } from "./secrets.ts";
 import { AwsError, type Call, refuse, type Service } from "./service.ts";
 import { NamingSigner } from "./signer.ts";
@@ -45,7 +46,7 @@ export class Sandbox extends Cloud {
     dynamodb: dynamoService(),
     secretsmanager: secretsService(),
     ssm: ssmService(this),
-    lambda: lambdaService(),
+    lambda: lambdaService(this),
     ec2: ec2Service(this),
     autoscaling: scalingService(),
     organizations: organizationsService(this),
@@ -77,8 +78,11 @@ export class Sandbox extends Cloud {
   }
 
   async #handle(request: WireRequest): Promise<WireResponse> {
+    const presigned = request.url.searchParams.get("X-Amz-Credential");
     const [, keyId = "", region = "", name = ""] =
-      /Credential=([^/]*)\/\d+\/([^/]+)\/([^/]+)\//.exec(request.headers.authorization ?? "") ?? [];
+      /Credential=([^/]*)\/\d+\/([^/]+)\/([^/]+)\//.exec(
+        presigned ? `Credential=${presigned}` : (request.headers.authorization ?? ""),
+      ) ?? [];
     const service = this.#services[name];
     try {
       if (!service)
@@ -86,6 +90,7 @@ export class Sandbox extends Cloud {
           name ? "UnknownService" : "MissingAuthenticationToken",
           `The sandbox does not serve ${name || "unsigned requests"}.`,
         );
+      if (presigned) checkPresigned(this, request, keyId);
       const { action, input } = decodeRequest(service, request);
       return encodeResult(service, action, await this.perform({ service: name, action, input, region }, keyId));
     } catch (error) {

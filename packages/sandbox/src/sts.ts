@@ -1,7 +1,10 @@
 import * as sdk from "@aws-sdk/client-sts";
 import type { Cloud } from "./cloud.ts";
 import { allows, statementsIn } from "./iam/policy.ts";
-import { type Call, refuse, type Service } from "./service.ts";
+import { type Call, type Caller, refuse, type Service } from "./service.ts";
+
+const userIdOf = ({ principal, arn, account }: Caller) =>
+  principal?.type === "role" ? `${principal.id}:${arn.split("/").at(-1)}` : (principal?.id ?? account);
 
 export const stsService = (cloud: Cloud): Service => ({
   protocol: "query",
@@ -16,7 +19,7 @@ export const stsService = (cloud: Cloud): Service => ({
     GetCallerIdentity: (_input: object, { caller }: Call) => ({
       Account: caller.account,
       Arn: caller.arn,
-      UserId: caller.principal?.id ?? caller.account,
+      UserId: userIdOf(caller),
     }),
 
     AssumeRole({ RoleArn = "", RoleSessionName = "", Policy }: sdk.AssumeRoleRequest, { caller }: Call) {

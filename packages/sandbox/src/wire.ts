@@ -83,6 +83,11 @@ function toJson(value: unknown): string {
   });
 }
 
+const membersOf = (schema: Schema) => (schema.isStructSchema() ? [...schema.structIterator()] : []);
+
+/** The member that is the whole body, if there is one. */
+const payloadOf = (schema: Schema) => membersOf(schema).find(([, member]) => member.getMergedTraits().httpPayload)?.[0];
+
 const routes = new WeakMap<object, { action: string; method: string; path: RegExp }[]>();
 
 function decodeRest(service: Service, { method, url, body }: WireRequest) {
@@ -96,9 +101,11 @@ function decodeRest(service: Service, { method, url, body }: WireRequest) {
   const route = known.find((one) => one.method === method && one.path.test(url.pathname));
   if (!route) return { action: `${method} ${url.pathname}`, input: {} };
 
-  const input: Fields = JSON.parse(body || "{}");
+  const shape = NormalizedSchema.of(operationOf(service, route.action)[4]);
+  const payload = payloadOf(shape);
+  const input: Fields = payload ? { [payload]: body } : JSON.parse(body || "{}");
   const labels = route.path.exec(url.pathname)?.groups ?? {};
-  for (const [name, member] of NormalizedSchema.of(operationOf(service, route.action)[4]).structIterator()) {
+  for (const [name, member] of shape.structIterator()) {
     const { httpLabel, httpQuery } = member.getMergedTraits();
     if (httpLabel) input[name] = decodeURIComponent(labels[name] ?? "");
     if (!httpQuery || !url.searchParams.has(httpQuery)) continue;
@@ -117,7 +124,7 @@ function decode(service: Service, request: WireRequest): { action: string; input
       input: JSON.parse(request.body || "{}"),
     };
   }
-  const form = new URLSearchParams(request.body);
+  const form = request.method === "GET" ? request.url.searchParams : new URLSearchParams(request.body);
   const action = form.get("Action") ?? "";
   if (!Object.hasOwn(service.operations, action)) return { action, input: {} };
   const schema = NormalizedSchema.of(operationOf(service, action)[4]);
@@ -133,9 +140,20 @@ export function decodeRequest(service: Service, request: WireRequest): { action:
 const JSON_TYPE = { "content-type": "application/x-amz-json-1.0" };
 const XML_TYPE = { "content-type": "text/xml" };
 
+function encodeRest(schema: Schema, result: Fields): WireResponse {
+  const payload = payloadOf(schema);
+  if (!payload) return { status: 200, headers: JSON_TYPE, body: toJson(result) };
+  const headers = membersOf(schema).flatMap(([name, member]) => {
+    const { httpHeader } = member.getMergedTraits();
+    return httpHeader && result[name] ? [[httpHeader.toLowerCase(), String(result[name])]] : [];
+  });
+  return { status: 200, headers: { ...JSON_TYPE, ...Object.fromEntries(headers) }, body: String(result[payload]) };
+}
+
 export function encodeResult(service: Service, action: string, result: unknown): WireResponse {
-  if (service.protocol === "json" || service.protocol === "rest")
-    return { status: 200, headers: JSON_TYPE, body: toJson(result) };
+  if (service.protocol === "json") return { status: 200, headers: JSON_TYPE, body: toJson(result) };
+  if (service.protocol === "rest")
+    return encodeRest(NormalizedSchema.of(operationOf(service, action)[5]), result as Fields);
   const content = toXml(NormalizedSchema.of(operationOf(service, action)[5]), result ?? {});
   const body = element(`${action}Response`, service.protocol === "ec2" ? content : element(`${action}Result`, content));
   return { status: 200, headers: XML_TYPE, body };

@@ -1,10 +1,10 @@
 /** Who a token's bearer is to a cluster: by access entry first, and then by aws-auth. */
 
-import { createHash, createHmac } from "node:crypto";
 import type { AccessScope } from "@aws-sdk/client-eks";
 import { parseAllDocuments } from "yaml";
 import type { Cloud } from "../cloud.ts";
 import { authModeOf, type EksCluster } from "../eks/cluster.ts";
+import { signatureOf, signedAt } from "../presigned.ts";
 import type { Caller } from "../service.ts";
 
 export interface KubeUser {
@@ -16,36 +16,6 @@ export interface KubeUser {
 
 const PARAMETERS =
   /^(Action|Version|X-Amz-(Algorithm|Credential|Date|Expires|Security-Token|Signature|SignedHeaders))$/;
-const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
-const encoded = (text: string) =>
-  encodeURIComponent(text).replace(/[!'()*]/g, (one) => `%${one.charCodeAt(0).toString(16).toUpperCase()}`);
-
-function signatureOf(url: URL, clusterName: string, secret: string): string {
-  const query = [...url.searchParams]
-    .filter(([key]) => key !== "X-Amz-Signature")
-    .map((pair) => pair.map(encoded).join("="))
-    .sort();
-  const request = [
-    "GET",
-    "/",
-    query.join("&"),
-    `host:${url.host}`,
-    `x-k8s-aws-id:${clusterName}`,
-    "",
-    "host;x-k8s-aws-id",
-    sha256(""),
-  ];
-  const scope = url.searchParams.get("X-Amz-Credential")?.split("/").slice(1) ?? [];
-  const text = [
-    "AWS4-HMAC-SHA256",
-    url.searchParams.get("X-Amz-Date"),
-    scope.join("/"),
-    sha256(request.join("\n")),
-  ].join("\n");
-  return [...scope, text]
-    .reduce((key, part) => createHmac("sha256", key).update(part).digest(), Buffer.from(`AWS4${secret}`))
-    .toString("hex");
-}
 
 /** The signature is checked for every key that the sandbox issued; it has no secret for any other. */
 export function bearerOf(cloud: Cloud, cluster: EksCluster, token: string): Caller | undefined {
@@ -54,17 +24,18 @@ export function bearerOf(cloud: Cloud, cluster: EksCluster, token: string): Call
   if (!URL.canParse(text)) return undefined;
   const url = new URL(text);
   const value = (name: string) => url.searchParams.get(name) ?? "";
-  const signedAt = Date.parse(value("X-Amz-Date").replace(/^(....)(..)(..)T(..)(..)/, "$1-$2-$3T$4:$5:"));
   const wellFormed =
     [...url.searchParams.keys()].every((key) => PARAMETERS.test(key)) &&
     /^(sts(\.[a-z0-9-]+)?\.amazonaws\.com(\.cn)?|127\.0\.0\.1|localhost)$/.test(url.hostname) &&
     value("Action") === "GetCallerIdentity" &&
     value("X-Amz-SignedHeaders").split(";").includes("x-k8s-aws-id") &&
     Number(value("X-Amz-Expires")) <= 900 &&
-    cloud.clock.now() < signedAt + 900_000;
+    cloud.clock.now() < signedAt(url) + 900_000;
   const caller = cloud.callerWith(value("X-Amz-Credential").split("/")[0] ?? "");
   return wellFormed &&
-    (!caller.secret || value("X-Amz-Signature") === signatureOf(url, cluster.shown.name, caller.secret))
+    (!caller.secret ||
+      value("X-Amz-Signature") ===
+        signatureOf(url, { host: url.host, "x-k8s-aws-id": cluster.shown.name }, caller.secret))
     ? caller
     : undefined;
 }
