@@ -48,6 +48,7 @@ const REMOVE_ONLY = {
   discoverNodes: false,
   createServiceAccounts: false,
   upgradeAuthMode: false,
+  customResources: undefined,
 } as const;
 
 /** Asks for nothing, and keeps how each cluster is reached. One where Lanyard owns nothing is left unmanaged. */

@@ -1,6 +1,6 @@
 /** Editing the trust of, and passing, the roles that the file names. */
 
-import type { PrincipalRef, WordKind } from "@lanyard/core";
+import { fillPlaceholders, type PrincipalRef, type WordKind } from "@lanyard/core";
 import type { Config } from "@lanyard/core/config";
 import type { Statement } from "@lanyard/core/documents";
 import { widenToAccount } from "@lanyard/core/policy";
@@ -28,7 +28,12 @@ function rolesAskedFor(target: Target, account: string, kinds: WordKind[], manag
     const paths = path ? [path] : anyPath ? ["/", "/*/"] : ["/"];
     return paths.map((one) => `arn:${partition}:iam::${owner}:role${one}${declared ? "*" : name}`.replace(/\*+/g, "*"));
   };
+  // A PodRole may name an existing role for either method.
+  const forNamespaces = (target.config.namespaces ?? []).flatMap(({ roles }) =>
+    fillPlaceholders(roles, { partition, account, region: "*", cluster: "*", namespace: "*" }),
+  );
   return [
+    ...forNamespaces.flatMap((ref) => arnsOf(ref, false)),
     ...rules.allow.filter(applies).flatMap(({ principals }) => principals.flatMap((ref) => arnsOf(ref, false))),
     ...rules.grants.filter(applies).flatMap(({ principal }) => arnsOf(principal, true)),
   ];

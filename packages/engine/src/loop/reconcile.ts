@@ -14,6 +14,7 @@ import { type Runtime, withStoredConfig } from "../runtime.ts";
 import { dueJobsIn, finishJob, type Job, type NextRun, OUTBOX, SWEEP, saveJobs, saveProgress } from "../state/jobs.ts";
 import { type Lease, withLease } from "../state/lease.ts";
 import { jobsForThisFile } from "./outdated.ts";
+import { isPoll, poll } from "./poll.ts";
 
 /** No new batch is begun with less time than this left. */
 const WIND_DOWN = 45_000;
@@ -57,6 +58,8 @@ function reconcilerOf(runtime: Runtime, scope: string): Reconciler {
 
 /** The same as `reconcile`, for a function, whose file may not be the deployed one. A queue's message names the scope. */
 export async function reconcileQueued(runtime: Runtime, scope: string, deadline: number) {
+  // One that asks for a poll names several.
+  if (isPoll(scope)) return poll(runtime, scope);
   if (!parseArn(scope)) throw new MalformedMessage("It does not name a scope.");
   return reconcile(runtime, scope, deadline, jobsForThisFile);
 }

@@ -4,6 +4,7 @@ import type { Runtime } from "../runtime.ts";
 import { accountScope } from "../scopes.ts";
 import { knownClusters, readDeployment, saveDeployment, sweepTimes } from "../state/fleet.ts";
 import { jobsDueBy, type NewJob, notifyScopes, SWEEP, saveJobs } from "../state/jobs.ts";
+import { queuePolls } from "./poll.ts";
 
 /** The sweeps that start all the others: the organization's, and each account's. */
 export function accountSweeps(runtime: Runtime): NewJob[] {
@@ -36,6 +37,7 @@ export async function tick(base: Runtime): Promise<void> {
   const watched = (await knownClusters(runtime)).filter(
     ({ account, ready }) => ready && enrolledAccounts(runtime).includes(account),
   );
+  await queuePolls(runtime, watched);
   const starts = [
     ...sweeps.map(({ scope }) => swept.get(scope) ?? recorded?.at),
     ...watched.map(({ arn, seenAt }) => swept.get(arn) ?? seenAt),
