@@ -20,14 +20,16 @@ interface Needs {
   policies: Policies;
 }
 
+/** SST bundles this code into its own program, so import.meta does not lead to the package. */
+export const packageFolder = (): string =>
+  dirname(createRequire(join($cli.paths.root, "sst.config.ts")).resolve("eks-lanyard/package.json"));
+
 /** Gives the folder that SST zips: the package's prebuilt code, and the configuration. */
 function assembleBundle(id: FunctionName, configText: string): string {
-  // SST bundles this code into its own program, so import.meta does not lead to the package.
-  const manifest = createRequire(join($cli.paths.root, "sst.config.ts")).resolve("eks-lanyard/package.json");
   const folder = join($cli.paths.work, "lanyard", $app.stage, id);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  copyFileSync(join(dirname(manifest), "dist/functions", `${id}.mjs`), join(folder, FUNCTION_FILES.code));
+  copyFileSync(join(packageFolder(), "dist/functions", `${id}.mjs`), join(folder, FUNCTION_FILES.code));
   writeFileSync(join(folder, FUNCTION_FILES.config), configText);
   return folder;
 }

@@ -31,11 +31,16 @@ export interface LanyardArgs {
    * template has been deployed again.
    */
   keepOnDefaultBus?: string[];
+  /**
+   * Deploy a file even if Lanyard could then not remove access that it has made, as when an account has been closed.
+   * @default false
+   */
+  allowStranded?: boolean;
 }
 
 async function createDeployment(parent: $util.ComponentResource, name: string, args: LanyardArgs) {
   const { config = "lanyard.yaml", existingTable = false, upgrade = $app.name === "lanyard" } = args;
-  const { target, deployment, configText, tableExists } = await prepareDeployment(parent, config, existingTable);
+  const { target, deployment, configText, tableExists } = await prepareDeployment(parent, config, args);
   const place = placeUnder(parent, name, upgrade);
 
   const table = existingTable ? undefined : createTable(place, deployment.table, tableExists);

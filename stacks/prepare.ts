@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { partitionOf, UserError } from "@lanyard/core";
 import { ConfigError, formatProblem, loadConfig } from "@lanyard/core/config";
 import { checkExistingTable, checkRegions, checkStage, describeDeployment } from "@lanyard/deployment";
+import { refuseStranding } from "./stranded.ts";
 
 async function readConfigText(file: string): Promise<string> {
   const path = resolve($cli.paths.root, file);
@@ -24,7 +25,11 @@ async function findTable(name: string, required: boolean, parent: $util.Resource
   return Boolean(table);
 }
 
-async function checkedDeployment(parent: $util.Resource, file: string, existingTable: boolean) {
+async function checkedDeployment(
+  parent: $util.Resource,
+  file: string,
+  { existingTable = false, allowStranded = false },
+) {
   const { stage } = $app;
   checkStage(stage);
   const configText = await readConfigText(file);
@@ -38,7 +43,9 @@ async function checkedDeployment(parent: $util.Resource, file: string, existingT
   const target = { config, stage, partition: partitionOf(region), account: accountId, region };
   checkRegions(target, file, configText);
   const deployment = describeDeployment(target);
-  return { target, deployment, configText, tableExists: await findTable(deployment.table, existingTable, parent) };
+  const tableExists = await findTable(deployment.table, existingTable, parent);
+  if (tableExists && !allowStranded) await refuseStranding(parent, file, target);
+  return { target, deployment, configText, tableExists };
 }
 
 export const prepareDeployment: typeof checkedDeployment = (...args) =>

@@ -1,4 +1,5 @@
 export { describeBoundaries } from "./boundaries.ts";
+export { losesCleanUp, mayEndTrustIn } from "./clean-up.ts";
 export { accountTemplate } from "./cloudformation.ts";
 export { customResourceRole, customResourceRoleName } from "./custom-resources/cluster-roles.ts";
 export { type CustomKind, customResourceDefinition } from "./custom-resources/definition.ts";
@@ -35,6 +36,7 @@ export { eventPatterns, PRINCIPAL_CALLS } from "./patterns.ts";
 export { permissionsFor } from "./permissions/functions.ts";
 export { plannerPolicy } from "./permissions/planner.ts";
 export { ROUTE_SESSION_POLICY } from "./permissions/principals.ts";
+export { anyTarget } from "./placeholders.ts";
 export { CONSUMERS, describeDeadLetterQueue, describeQueues } from "./queues.ts";
 export { describeStackSet, type StackSet, stackSetTemplate } from "./stack-set.ts";
 export { checkExistingTable, TABLE, tableDefinition } from "./table.ts";

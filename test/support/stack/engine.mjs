@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { runtime } from "@pulumi/pulumi";
 
-const { account, region, partition, table, report } = JSON.parse(process.env.SYNTH);
+const { account, region, partition, table, deployed, report } = JSON.parse(process.env.SYNTH);
 
 const ARNS = {
   Queue: ["sqs", ""],
@@ -37,6 +37,7 @@ const LOOKUPS = {
   getCallerIdentity: () => ({ accountId: account }),
   getTable: ({ name }) =>
     table ?? Promise.reject(new Error(`reading DynamoDB Table (${name}): couldn't find resource`)),
+  getRole: ({ name }) => (deployed ? { name } : Promise.reject(new Error(`reading IAM Role (${name}): not found`))),
   getPolicyDocument: ({ statements = [] }) => ({
     json: JSON.stringify({
       Statement: statements.map(({ effect = "Allow", actions, resources }) => ({

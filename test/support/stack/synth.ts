@@ -10,6 +10,7 @@ import { promisify } from "node:util";
 import { partitionOf } from "@lanyard/core";
 import { build } from "esbuild";
 import { afterAll } from "vitest";
+import { SEALED } from "../sealed.ts";
 
 export const ACCOUNT = "111122223333";
 export const REPOSITORY = fileURLToPath(new URL("../../..", import.meta.url));
@@ -80,16 +81,24 @@ async function appIn(root, args, name) {
 
 /**
  * It runs the project's own sst.config.ts, or one that gives the component `args`, or else this repository's.
- * `table` is what DynamoDB has under the stage's name already.
+ * `table` is what DynamoDB has under the stage's name already. `sandbox` holds a deployment that is there already.
  */
 export async function attempt(file, options = {}) {
-  const { region = "us-east-1", stage = "production", project, args, appName = "lanyard", table } = options;
+  const { region = "us-east-1", stage = "production", project, args, appName = "lanyard", table, sandbox } = options;
   const root = project ?? (await makeProject(file));
   const report = join(root, "report.json");
-  const settings = { account: ACCOUNT, region, partition: partitionOf(region), table, report };
+  const settings = {
+    account: ACCOUNT,
+    region,
+    partition: partitionOf(region),
+    table,
+    deployed: Boolean(sandbox),
+    report,
+  };
   const program = await bundleProgram(root, stage, await appIn(root, args, appName));
   // A bare environment, so that no credentials reach it.
   const env = { SYNTH: JSON.stringify(settings), AWS_EC2_METADATA_DISABLED: "true" };
+  if (sandbox) Object.assign(env, SEALED, { AWS_ENDPOINT_URL: sandbox.endpoint });
   const { stderr } = await promisify(execFile)(process.execPath, [program], { env });
   return { ...JSON.parse(await readFile(report, "utf8")), warnings: stderr };
 }

@@ -1,12 +1,14 @@
 import { presentStatus } from "@lanyard/core/requests";
 import { tableName } from "@lanyard/deployment";
 import { type Plan, plan } from "@lanyard/operations/plan";
+import { findStranded, type Stranded } from "@lanyard/operations/stranded";
 import { countActions, printChanges } from "../diff.ts";
 import { type Call, EXIT } from "../io.ts";
 import type { Output } from "../output.ts";
 import { renderPlan } from "../plan/markdown.ts";
 import { summarizePlan } from "../plan/summary.ts";
 import { presentFinding, printProblems, shortName } from "../present.ts";
+import { warnOfStranded } from "../stranded.ts";
 
 export default async function run({ out, options, connect }: Call<"plan">) {
   const connection = await connect({ needsFile: true, table: "optional" });
@@ -15,17 +17,19 @@ export default async function run({ out, options, connect }: Call<"plan">) {
   const warning = hasTable ? undefined : `${missing}, so this plan takes it that Lanyard owns nothing yet.`;
   if (warning) out.warn(warning);
   const result = await plan(connection, (scope) => out.progress(`Reading ${shortName(out, scope)}`));
+  const stranded = await findStranded(connection);
   if (options.format === "markdown") for (const line of renderPlan(out, result, stage, warning)) out.line(line);
-  else printPlan(out, result);
+  else printPlan(out, result, stranded);
+  if (warnOfStranded(out, stranded)) return EXIT.error;
   return result.changes.length > 0 ? EXIT.changes : result.unknown.length > 0 ? EXIT.error : EXIT.fine;
 }
 
-function printPlan(out: Output, result: Plan) {
+function printPlan(out: Output, result: Plan, stranded: Stranded[]) {
   const { changes, refusals, findings, unknown } = result;
   const summary = countActions(changes);
 
   const problems = { refusals: refusals.map(presentStatus), findings: findings.map(presentFinding) };
-  out.json({ changes, summary, ...problems, unknown });
+  out.json({ changes, summary, ...problems, unknown, stranded });
   printChanges(out, changes);
   printProblems(out, refusals, findings);
   out.section("Could not be read, so the plan leaves it out", unknown, () => {

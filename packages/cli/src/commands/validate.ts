@@ -2,14 +2,17 @@ import { ConfigError, formatProblem } from "@lanyard/core/config";
 import { DEFAULT_CONFIG, readConfig } from "../files.ts";
 import { type Call, EXIT } from "../io.ts";
 import { count } from "../output.ts";
+import { strandedBy, warnOfStranded } from "../stranded.ts";
 
-export default async function run({ io, out, options, args }: Call<"validate">) {
+export default async function run({ io, out, options, args, connect }: Call<"validate">) {
   const [file = options.config ?? DEFAULT_CONFIG] = args;
   try {
     const { warnings } = await readConfig(io, file);
-    out.json({ file, valid: true, errors: [], warnings });
+    const stranded = options.deployed ? await strandedBy(file, connect) : undefined;
+    out.json({ file, valid: !stranded?.length, errors: [], warnings, stranded });
     for (const { line, message } of warnings)
       out.line(formatProblem(file, { line, message: `warning: ${message}` }), "yellow");
+    if (stranded && warnOfStranded(out, stranded)) return EXIT.error;
     out.line(`${file} is valid${warnings.length > 0 ? `, with ${count(warnings.length, "warning")}` : ""}.`);
     return EXIT.fine;
   } catch (error) {

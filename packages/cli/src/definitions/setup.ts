@@ -1,5 +1,13 @@
 import { Option } from "@commander-js/extra-typings";
-import { awsCommand, JSON_OPTION, jsonCommand, type Parent, stageOption } from "./shared.ts";
+import {
+  awsCommand,
+  JSON_OPTION,
+  jsonCommand,
+  type Parent,
+  PROFILE_OPTION,
+  REGION_OPTION,
+  stageOption,
+} from "./shared.ts";
 
 const OPERATOR_OPTION = [
   "--operator <role-arn...>",
@@ -58,11 +66,19 @@ export function defineSetupCommands(program: Parent) {
       .description("write a Terraform module, with the functions built in")
       .option("--config <file>", "the configuration file (default: lanyard.yaml)")
       .option("--out <folder>", "the module's folder", "modules/lanyard")
+      .option("--force", "export even if the deployment could then not remove access that it has made")
+      .addOption(stageOption())
+      .option(...REGION_OPTION)
+      .option(...PROFILE_OPTION)
       .option(...JSON_OPTION),
     validate: program
       .command("validate [file]")
       .description("check lanyard.yaml")
       .option("--config <file>", "the same as naming the file (default: lanyard.yaml)")
+      .option("--deployed", "also check that deploying it would leave no access that Lanyard could not remove")
+      .addOption(stageOption())
+      .option(...REGION_OPTION)
+      .option(...PROFILE_OPTION)
       .option(...JSON_OPTION),
     presets: program
       .command("presets [name]")

@@ -13,6 +13,7 @@ export {
   sameRow,
 } from "./aws-auth/read.ts";
 export { policyDigest, samePolicy } from "./iam-policy/compare.ts";
+export { resourceCovers } from "./iam-policy/covers.ts";
 export {
   type Conditions,
   conditionsIn,
