@@ -5,6 +5,7 @@ import { issuerOf } from "@lanyard/core/documents";
 import { isLive } from "@lanyard/core/plan";
 import { isLanyardTag } from "@lanyard/core/requests";
 import { PRINCIPAL_CALLS } from "@lanyard/deployment";
+import { usesPodRoles } from "../account/pod-roles/sources.ts";
 import { clusterJobsFor, groupKey, reindex, tagsAndGroupsOf, trustJobsFor } from "../account/principal-changes.ts";
 import { enrolledAccounts, isWatched } from "../accounts.ts";
 import { together } from "../async.ts";
@@ -16,6 +17,7 @@ import { forgetTagWriters, saveTagWriter } from "../state/attribution.ts";
 import { knownClusters } from "../state/fleet.ts";
 import { readClaim } from "../state/items.ts";
 import { CLUSTER, DECLARED, enqueue, type NewJob, SETTLE_TIME, SWEEP, saveJobs } from "../state/jobs.ts";
+import { POD_ROLE, POD_ROLES } from "../state/pod-roles.ts";
 import { indexedPrincipal } from "../state/principal-index.ts";
 import type { AwsEvent } from "./event.ts";
 import { assertFileIsDeployed } from "./outdated.ts";
@@ -75,10 +77,24 @@ function touchesDeclared({ config, account }: Runtime, event: AwsEvent): boolean
   return named.some((name) => name && (declared.includes(name.toLowerCase()) || isPool(name.toLowerCase())));
 }
 
+/** The first job compares the account's pod roles with IAM, and the second says whose change it may find. */
+async function jobsForPodRole(runtime: Runtime, { account, call, actor, parameters }: AwsEvent): Promise<NewJob[]> {
+  const [scope, key] = [accountScope(runtime, account), parameters.rolename?.toLowerCase()];
+  if (!key || call === "UpdateAssumeRolePolicy" || !usesPodRoles(runtime.config)) return [];
+  const claim = await readClaim(runtime, scope, POD_ROLE, key);
+  return claim
+    ? [
+        { scope, name: POD_ROLES },
+        { scope, name: claim.job, actor },
+      ]
+    : [];
+}
+
 async function jobsForIamEvent(runtime: Runtime, event: AwsEvent, queuedAt: number): Promise<NewJob[]> {
   const { account, call = "", actor, parameters } = event;
   const scope = accountScope(runtime, account);
   const jobs: NewJob[] = touchesDeclared(runtime, event) ? [{ scope, name: DECLARED, actor }] : [];
+  jobs.push(...(await jobsForPodRole(runtime, event)));
   // A renamed group's members have no event of their own.
   if (call === "UpdateGroup") return [...jobs, { scope, name: SWEEP }];
   if (parameters.openidconnectproviderarn) {

@@ -1,6 +1,8 @@
 /** Keeps the roles of an account's pods. Their trust, associations and annotations are each cluster's work. */
 
+import { sameData } from "@lanyard/core";
 import type { RoleSpec } from "@lanyard/core/config";
+import { isLive } from "@lanyard/core/plan";
 import { inParallel, together } from "../../async.ts";
 import { describeCluster } from "../../aws/eks.ts";
 import { type AccountDetails, readAccount } from "../../aws/iam.ts";
@@ -35,6 +37,9 @@ async function reachGoal(pass: Pass, arn: string, kind: Kind<RoleSpec>, goal: Po
   for (const { step, verdict } of await converge(pass, kind, goal)) {
     const isNew = step.desired && !verdict && (step.action === "create" || !step.claim?.applied);
     if (isNew) pass.requeue.add({ scope: arn, name: podRoleKey(pass, step.key) });
+    // Soon after an earlier write, the read behind this change may not have shown all that had to be undone.
+    const isChanged = step.claim && isLive(step.claim) && !sameData(step.claim.applied, step.desired?.spec);
+    if (isChanged && !verdict && goal.enforce) pass.requeue.at(POD_ROLES, pass.now + SETTLE_TIME);
   }
 }
 
