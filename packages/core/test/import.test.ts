@@ -218,11 +218,13 @@ describe("eksctl", () => {
       "api payments/api",
       "dev edit:web edit:team-* group:oncall",
       "sre cluster-admin",
-      expect.stringMatching(/^prod-kube-system-dns-\w{8} kube-system\/dns$/),
     ]);
+    expect(file.workloads).toMatchObject({
+      dns: { serviceAccount: "kube-system/dns", statements: [{ Resource: "*" }] },
+    });
     expect(file.grants[2]).toMatchObject({ trust: "check", targetRole: "arn:aws:iam::444455556666:role/ledger" });
     expect(file.iam.roles.reports).toEqual({ policies: ["arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"] });
-    expect(notes).toEqual(saying("vpc", "is a new one", "AmazonEKSAdminViewPolicy", "migrate access-entries"));
+    expect(notes).toEqual(saying("vpc", "makes a new role", "AmazonEKSAdminViewPolicy", "migrate access-entries"));
   });
 
   test("a role with well-known policies is never declared without them", () => {
@@ -242,7 +244,13 @@ describe("eksctl", () => {
       ["web", `${long}b`],
     ];
     const serviceAccounts = pairs.map(([namespace, name]) => ({ metadata: { namespace, name } }));
-    expect(imported([eksctl({ iam: { serviceAccounts } })]).config.iam.roles).toHaveLength(4);
+    const tagged = serviceAccounts.map((one) => ({ ...one, tags: { team: "web" } }));
+    expect(imported([eksctl({ iam: { serviceAccounts: tagged } })]).config.iam.roles).toHaveLength(4);
+    const namesakes = ["a", "b"].map((namespace) => ({ metadata: { namespace, name: "api" } }));
+    expect(Object.keys(imported([eksctl({ iam: { serviceAccounts: namesakes } })]).file.workloads)).toEqual([
+      "api",
+      "api_b",
+    ]);
   });
 
   const policyARN = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSAdminPolicy";

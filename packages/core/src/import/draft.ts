@@ -44,12 +44,12 @@ export interface DraftCluster {
 export const IAM_SECTIONS = ["trustPolicies", "policies", "roles", "users", "groups", "nodePools"] as const;
 export type IamSection = (typeof IAM_SECTIONS)[number];
 
-/** One grant, or one resource under `iam`, in the file's own form. */
+/** One grant or workload, or one resource under `iam`, in the file's own form. */
 export interface Item {
   where: string;
   /** How a note names it. */
   label: string;
-  section: "grants" | IamSection;
+  section: "grants" | "workloads" | IamSection;
   key: string;
   body: Record<string, unknown>;
   /** What might hold a Deny for it, so that it is left out when any of them is. */
@@ -132,6 +132,10 @@ export class Draft {
   grant({ where }: { where: string }, { match }: DraftCluster, principal: string, rest: object): Item {
     const body = { principal, clusters: match, ...rest };
     return this.#add({ where, label: `the grant to ${principal}`, section: "grants", key: "", body });
+  }
+
+  workload({ where }: { where: string }, key: string, body: Item["body"]): Item {
+    return this.#add({ where, label: `workloads.${key}`, section: "workloads", key, body });
   }
 
   declare({ where }: { where: string }, section: IamSection, key: string, body: Item["body"]): Item {

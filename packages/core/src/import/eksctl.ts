@@ -5,6 +5,7 @@ import { authKeyOf } from "../plan/desired/row.ts";
 import { principalOf, spelt } from "./access.ts";
 import { WHOLE_ACCOUNT } from "./aws-auth.ts";
 import type { Draft, DraftCluster, Item } from "./draft.ts";
+import { importAsWorkload, type Workload } from "./eksctl-workload.ts";
 import { authenticationModeIn, importEntries, rowIn } from "./entries.ts";
 import type { Field } from "./field.ts";
 
@@ -35,16 +36,13 @@ function policyIn(field: Field): unknown {
   }
 }
 
-interface Workload {
-  kind: keyof typeof KEYS;
-  namespace: string;
-  serviceAccount: string;
+function wellKnownPoliciesOf(item: Field): string[] {
+  const field = item.get("wellKnownPolicies");
+  return field.unreadKeys().filter((key) => field.get(key).flag());
 }
 
 /** Declared without these, a role would lack its permissions, or trust other pods than it does. */
-function whatOnlyEksctlWrites(item: Field): string | undefined {
-  const wellKnown = item.get("wellKnownPolicies");
-  const chosen = wellKnown.unreadKeys().filter((key) => wellKnown.get(key).flag());
+function whatOnlyEksctlWrites(item: Field, chosen: string[]): string | undefined {
   const hasPattern = item.get("subjectPattern").isSet;
   const keys = [chosen.length > 0 && `wellKnownPolicies (${chosen.join(", ")})`, hasPattern && "subjectPattern"];
   return keys.filter(Boolean).join(" and ") || undefined;
@@ -65,21 +63,34 @@ function importWorkload(
   if (existing) return draft.grant(item, cluster, principalOf(existing), { ...grant, trust: "check" });
 
   const name = item.get("roleName").text();
-  const special = whatOnlyEksctlWrites(item);
+  const wellKnown = wellKnownPoliciesOf(item);
+  const inline = policyIn(item.get(keys.inline));
+  const [policies, boundary] = [item.get(keys.policies).texts(), item.get(keys.boundary).text()];
+  const tags = item.get("tags").take();
+
+  // A workload has none of these. A role with a name or tags is declared, where it can be, and so keeps them.
+  const fitsWorkload = !item.get("subjectPattern").isSet && !Object.values(options).some(Boolean);
+  const converted =
+    fitsWorkload && (wellKnown.length > 0 || !(name || tags))
+      ? importAsWorkload(draft, cluster, item, workload, { wellKnown, policies, inline, boundary })
+      : undefined;
+  if (converted && "body" in converted) {
+    const lost = [name && `the name ${name}`, tags && "its tags"].filter(Boolean).join(" or ");
+    const role = `a new role for ${spelt(workload)}, with a permissions boundary${lost && ` and without ${lost}`}`;
+    converted.caveats.push(`${converted.label} makes ${role}. ${KEEP_IT}`);
+    return converted;
+  }
+
+  const special = whatOnlyEksctlWrites(item, wellKnown);
   if (special) {
-    const why = `has ${special}, which only eksctl can write.`;
+    const why = converted
+      ? `has ${special}, and the preset for that needs more. ${converted.advice}`
+      : `has ${special}, which only eksctl can write.`;
     if (!name) item.refuse(`${why} ${KEEP_IT}`);
-    item.ignore("tags", keys.policies, keys.inline, keys.boundary);
     draft.leaveOut(item, `iam.roles.${name}`, `It ${why} The role stays eksctl's, and the grant uses it as it is.`);
     return draft.grant(item, cluster, `role/${name}`, { ...grant, trust: "check" });
   }
-  const inline = policyIn(item.get(keys.inline));
-  const role = {
-    policies: item.get(keys.policies).texts(),
-    inlinePolicies: inline ? { inline } : undefined,
-    boundary: item.get(keys.boundary).text(),
-    tags: item.get("tags").take(),
-  };
+  const role = { policies, inlinePolicies: inline ? { inline } : undefined, boundary, tags };
   if (name) {
     // Apart from the role, so that its pods are provided for before the role is adopted.
     const declared = draft.declare(item, "roles", name, role);

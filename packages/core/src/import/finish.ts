@@ -33,12 +33,14 @@ function fileOf(draft: Draft, accounts: { id: string }[]) {
     const items = itemsIn(draft, section).map(({ key, body }) => [key, withoutEmptyLists(body)]);
     return items.length > 0 ? [[section, Object.fromEntries(items)]] : [];
   });
+  const workloads = itemsIn(draft, "workloads").map(({ key, body }) => [key, body]);
   return {
     version: 1,
     regions: orNothing([...new Set(draft.clusters.flatMap(({ match }) => match.region ?? []))]),
     accounts: orNothing(accounts),
     clusters: orNothing(draft.clusters.map(({ match, settings }) => ({ match, mode: "observe", ...settings }))),
     grants: orNothing(itemsIn(draft, "grants").map(({ body }) => body)),
+    workloads: workloads.length > 0 ? Object.fromEntries(workloads) : undefined,
     // The other tools make everything at the root, and IAM cannot move it.
     iam: declared.length > 0 ? { mode: "observe", path: "/", ...Object.fromEntries(declared) } : undefined,
   };
@@ -78,7 +80,7 @@ function dropInvalid(draft: Draft): void {
     const grants = itemsIn(draft, "grants");
     const declared = new Map([...draft.items].map((item) => [item.label, item]));
     for (const { path, message } of configSchema.safeParse(fileOf(draft, []), { error: plainly }).error?.issues ?? []) {
-      const depth = path[0] === "grants" ? 2 : 3;
+      const depth = path[0] === "iam" ? 3 : 2;
       const item = path[0] === "grants" ? grants[Number(path[1])] : declared.get(formatPath(path.slice(0, depth)));
       const inner = formatPath(path.slice(depth));
       if (item) drop(draft, item, inner ? `${inner}: ${message}` : message);
