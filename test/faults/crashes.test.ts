@@ -18,6 +18,7 @@ test.for([
   ["a missing agent is still reported", "cluster creation", "eks CreatePodIdentityAssociation #1"],
   ["a declared role's first trust is still noted", "declared IAM made", "iam CreateRole #1"],
   ["a declared user needs no note", "declared IAM made", "iam CreateUser #1"],
+  ["a workload's bare role is finished", "workload by pod comes with its cluster", "iam CreateRole #1"],
   ["a deleted group leaves no note", "declared IAM removed", "iam DeleteGroup #1"],
 ])("after a crash, %s", async ([, story, call]) => {
   await expect(survive({ story, when: "after", call })).resolves.toBeUndefined();

@@ -17,6 +17,15 @@ export const EXPORTER = {
   policies: ["arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"],
 };
 
+export const ADD_ONS = {
+  "load-balancer": { ...EVERYWHERE, preset: "aws-load-balancer-controller" },
+  ebs: { ...EVERYWHERE, preset: "aws-ebs-csi-driver" },
+  autoscaler: { ...EVERYWHERE, preset: "cluster-autoscaler" },
+  dns: DNS,
+  certificates: { ...EVERYWHERE, preset: "cert-manager", with: { hostedZones: [ZONE] } },
+  secrets: { ...EVERYWHERE, preset: "external-secrets", with: { secrets: ["{cluster}/*"] } },
+};
+
 /** A file with these workloads and no allow rule, so that the functions have only what the workloads give them. */
 export const withWorkloads = (workloads, settings = {}, rest = {}) => ({
   ...everyCluster({ oidc: true, podIdentityAgent: true, createServiceAccounts: true, ...settings }),

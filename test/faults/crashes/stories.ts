@@ -5,6 +5,7 @@
 
 import { MINUTE } from "../../support/faults/fault-world.ts";
 import { ALLOW } from "../simulation/model.ts";
+import { sectionFor } from "../simulation/pod-roles.ts";
 
 const EDIT_WEB = ["edit:web", "view:web"];
 const VIEW = ["view", "view:api", "view:web"];
@@ -77,8 +78,28 @@ const deploying = (rest) => (world) => world.deploy(fileWith(rest));
 const declared = deploying(declaring("reports", "ec2", ["auditor"]));
 const DECLARED = ["group/auditors", "policy/reports", "role/reporter", "user/auditor"];
 
+const exporting = (bucket, method) => ({ workloads: sectionFor({ method, bucket, readsAll: bucket === "reports" }) });
+
+function lifeOfAWorkload(method) {
+  const before = deploying(exporting("reports", method));
+  const story = (what, rest) => ({ name: `workload by ${method} ${what}`, mode: "API", ends: [], ...rest });
+  const has = (bucket) => ({ workload: { bucket, readsAll: bucket === "reports" } });
+  return [
+    story("comes with its cluster", {
+      mode: undefined,
+      before,
+      act: (world) => world.createCluster("blue", "API"),
+      ...has("reports"),
+    }),
+    story("changed", { before, act: deploying(exporting("archive", method)), ...has("archive") }),
+    story("removed", { before, act: deploying() }),
+    story("goes with its cluster", { before, act: (world) => world.eks.deleteCluster({ name: "blue" }) }),
+  ];
+}
+
 export const STORIES = [
   ...WAYS_IN.flatMap(lifeOfAGrant),
+  ...["pod", "irsa"].flatMap(lifeOfAWorkload),
   {
     name: "cluster creation",
     before: grantEverything,

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { FaultWorld, MINUTE, RECOVERY, SECOND } from "../../support/faults/fault-world.ts";
 import { readHoldings } from "../../support/table.ts";
 import { abilitiesNow } from "../simulation/observed.ts";
+import { judgePodRoles } from "../simulation/pod-roles.ts";
 import { endingOf, indexOf } from "./ending.ts";
 import { fileWith, STORIES } from "./stories.ts";
 
@@ -57,6 +58,8 @@ async function tell(name, hook, { disturbed }) {
     const { entities } = world.sandbox.iam().state;
     const declared = [...entities].flatMap(([key, { path }]) => (path === "/lanyard/" ? key : []));
     assert.deepEqual(declared.sort(), story.declares ?? []);
+    const podRoles = judgePodRoles(world, { workload: story.workload, clusters: world.sandbox.clusters(world) });
+    assert.deepEqual(podRoles, { lacking: [], left: [] });
     const results = published.map((event) => `${event["detail-type"]} ${event.detail.word ?? ""}`);
     const ending = await endingOf(world);
     // No event tells of Lanyard's own writes to IAM, so it is the sweep that makes the index exact after them.
