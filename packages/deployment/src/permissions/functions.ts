@@ -7,6 +7,7 @@ import { arnIn, type Target } from "../target.ts";
 import { assumeAccountRoles, reconcileAccount } from "./accounts.ts";
 import { manageDeclaredIam } from "./declared-iam.ts";
 import { manageNetworkInterfaces } from "./network.ts";
+import { copyPinnedTags } from "./pins.ts";
 import { readPrincipals } from "./principals.ts";
 import { allow } from "./statements.ts";
 
@@ -47,6 +48,7 @@ const PERMISSIONS: Record<FunctionName, (target: Target) => Statement[]> = {
     ...sendWork(target),
     ...receiveFrom(target, "work", "sweep"),
     ...publishResults(target),
+    ...copyPinnedTags(target),
     ...assumeAccountRoles(target),
     ...reconcileAccount(target, target.account),
     ...manageDeclaredIam(target),

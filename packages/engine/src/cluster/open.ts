@@ -10,6 +10,7 @@ import { clusterApi } from "./api.ts";
 import { type ClusterContext, createContext, updateRecord } from "./context.ts";
 import { withSettings } from "./managed-cluster.ts";
 import { admitSelf, connectKubernetes } from "./own-access.ts";
+import { copyPins, forgetCopiedPins, readCopiedPins } from "./pin-copy.ts";
 import { removeLeftoverResources, tearDown } from "./teardown.ts";
 
 /** What findings about pinned tags are filed under. */
@@ -24,6 +25,7 @@ export async function openCluster(pass: Pass, jobs: Job[] = []): Promise<Cluster
   const [live, recorded] = await Promise.all([describeCluster(pass.aws, scope), readCluster(runtime, scope)]);
   if (jobs.some(({ name }) => name === LEFTOVERS)) await removeLeftoverResources(pass);
   const isOutlived = recorded && recorded.createdAt !== live?.createdAt;
+  if (isOutlived) await forgetCopiedPins(pass, recorded);
   if (isOutlived && !(await tearDown(pass, recorded, { remade: live !== undefined }))) return { wait: true };
   if (lease) lease.scopeIsGone = !live;
   if (!live) return { wait: false };
@@ -53,7 +55,8 @@ export async function openActiveCluster(pass: Pass): Promise<ClusterContext> {
 
 async function contextFor(pass: Pass, live: EksCluster, stored: ClusterRecord | undefined): Promise<ClusterContext> {
   const keys = matchedTagKeys(pass.runtime.config);
-  const { changes } = pinTags(live.tags, stored?.pins ?? {}, keys);
+  const pinned = stored?.pins ?? (keys.length > 0 ? await readCopiedPins(pass, live) : {});
+  const { changes } = pinTags(live.tags, pinned, keys);
   const unapproved = changes.length > 0 || stored?.pinsDiffer ? await reportUnapproved(pass, live, changes) : [];
   const { pins } = pinTags(live.tags, Object.fromEntries(unapproved.map(({ key, pinned }) => [key, pinned])), keys);
 
@@ -66,6 +69,8 @@ async function contextFor(pass: Pass, live: EksCluster, stored: ClusterRecord | 
     pinsDiffer: unapproved.length > 0,
     ready: isReady(live),
   };
+  const copiedPins = await copyPins(pass, record);
+  if (copiedPins || record.copiedPins) record.copiedPins = copiedPins;
   const kube = connectKubernetes(pass, cluster, (caller, unmapped) => admitSelf(context, caller, unmapped));
   const context: ClusterContext = createContext({
     pass,

@@ -12,6 +12,8 @@ export interface ClusterRecord extends Cluster, SourceState {
   status: string;
   ready: boolean;
   pins: Tags;
+  /** What the copy outside the table holds. */
+  copiedPins?: Tags;
   /** A pinned tag has changed, and that is not approved. */
   pinsDiffer: boolean;
   authMode: string;
