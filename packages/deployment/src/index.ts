@@ -34,6 +34,7 @@ export {
 } from "./names.ts";
 export { eventPatterns, PRINCIPAL_CALLS } from "./patterns.ts";
 export { permissionsFor } from "./permissions/functions.ts";
+export { pinsPrefix } from "./permissions/pins.ts";
 export { plannerPolicy } from "./permissions/planner.ts";
 export { ROUTE_SESSION_POLICY } from "./permissions/principals.ts";
 export { anyTarget } from "./placeholders.ts";

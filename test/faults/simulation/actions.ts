@@ -71,7 +71,6 @@ export class Actions {
   }
 
   async #setTag(role, key, tag) {
-    if (this.#model.roles.get(role).tags.has(key)) this.#referee.expectChange({ role });
     await this.#world.tagRole(role, { [key]: textOf(tag) });
     this.#model.tag(role, key, tag);
   }
@@ -101,7 +100,6 @@ export class Actions {
     if (!key) return;
     await this.#world.untagRole(role, key);
     this.#model.roles.get(role).tags.delete(key);
-    this.#referee.expectChange({ role });
   }
 
   async deleteCluster({ cluster }) {
@@ -133,7 +131,7 @@ export class Actions {
     const { grants } = this.#model.clusters.get(cluster) ?? {};
     if (!grants) return;
     const [resourceArn, key] = [this.#world.clusterArn(cluster), `lanyard/grant/role/${role}`];
-    if (grants.delete(role)) this.#referee.expectChange({ role });
+    grants.delete(role);
     if (!words) return this.#world.eks.untagResource({ resourceArn, tagKeys: [key] });
     grants.set(role, { words, until: this.#until(lasts) });
     await this.#world.eks.tagResource({ resourceArn, tags: { [key]: textOf(grants.get(role)) } });

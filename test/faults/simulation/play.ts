@@ -90,6 +90,7 @@ class Play {
       if (this.#world.now >= ends || call.service !== service || of === (call.write ? "reads" : "writes"))
         return proceed();
       this.#count("refused call");
+      this.#referee.noteRefusal();
       throw refusal(status);
     };
   }
@@ -107,7 +108,10 @@ class Play {
       await outcome?.catch(() => {});
       this.#log?.(`  ${fault.do} ${after ? "after" : "before"} ${call.action} ${itemNameIn(call)}`);
       if (fault.do === "crash") this.#world.kill();
-      if (fault.do === "fail") throw refusal(fault.status);
+      if (fault.do === "fail") {
+        this.#referee.noteRefusal();
+        throw refusal(fault.status);
+      }
       await this.#interrupt(fault).catch((error) => {
         this.#violation ??= error;
       });

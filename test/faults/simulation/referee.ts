@@ -58,6 +58,14 @@ export class Referee {
       if ((cluster ?? seat.cluster) === seat.cluster && (role ?? seat.role) === seat.role) seat.secure.clear();
   }
 
+  /** A lower level that cannot be put in place does not hold up the revocation of a higher one. */
+  noteRefusal() {
+    for (const seat of this.#occupied) {
+      const { must } = this.#model.abilities(seat.cluster, seat.role, this.#world.now);
+      if (lacking(abilitiesNow(this.#world, seat.cluster, seat.role), must).length > 0) seat.secure.clear();
+    }
+  }
+
   /** Someone other than Lanyard gave these. */
   excuse(cluster, role, abilities) {
     const { ever } = this.#seats.find((seat) => seat.cluster === cluster && seat.role === role);
@@ -76,8 +84,13 @@ export class Referee {
     for (const model of [this.#model, ...this.#stale.map((one) => one.model)])
       for (const { cluster, role } of this.#seats)
         if (model.clusters.has(cluster)) this.excuse(cluster, role, model.entitlements(cluster, role, this.#world.now));
-    for (const { cluster, role, ends } of this.#occupied)
+    for (const seat of this.#occupied) {
+      const { cluster, role, ends, secure } = seat;
       ends.push(...this.#model.endings(cluster, role, this.#world.now));
+      // Through a change of request, the role keeps what both the old and the new one give.
+      const { must } = this.#model.abilities(cluster, role, this.#world.now);
+      seat.secure = new Set([...secure].filter((ability) => must.has(ability)));
+    }
   }
 
   /** Access that is just as it should be must from now on stay, whatever fails. */

@@ -6,6 +6,7 @@ export {
   isAdminEntry,
   LEVEL_POLICIES,
   type Policies,
+  type ScopeChange,
   scopeChanges,
 } from "./desired/entry.ts";
 export {
@@ -21,6 +22,7 @@ export {
   usernameFor,
 } from "./desired/identity.ts";
 export { isResourceGroup, resourceAccessFor } from "./desired/resource-groups.ts";
+export { entryKeepingLevels, isLevelWithin, levelGroupsWithin } from "./desired/overlap.ts";
 export {
   authKeyOf,
   type BindingSpec,

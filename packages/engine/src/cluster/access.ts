@@ -5,15 +5,17 @@ import type { Row } from "@lanyard/core/documents";
 import {
   type Backend,
   claimsOfKind,
+  type Desired,
   type EntrySpec,
   entryFor,
   fitIdentity,
+  isLevelWithin,
   rowFor,
   rowKey,
   unsupported,
 } from "@lanyard/core/plan";
 import { grantsHeldBy } from "@lanyard/core/policy";
-import { type Grant, grantId } from "@lanyard/core/requests";
+import { type Grant, grantId, hasExpired } from "@lanyard/core/requests";
 import { inParallel } from "../async.ts";
 import { converge, observe } from "../converge/converge.ts";
 import type { Kind } from "../converge/kind.ts";
@@ -38,6 +40,8 @@ interface Mapping<Spec> {
   keyFor(principalArn: string): string;
   specFor(principalArn: string, grants: Grant[]): Spec;
   obstacle(context: ClusterContext, grantee: Grantee, grants: Grant[]): Promise<Obstacle>;
+  /** Makes what these mappings depend on, and gives them as they can be written now. */
+  prepare?(context: ClusterContext, grantees: Grantee[], desired: Desired<Spec>[]): Promise<Desired<Spec>[]>;
 }
 
 export function reconcileAccess(context: ClusterContext, grantees: Grantee[]): Promise<void> {
@@ -48,7 +52,7 @@ export function reconcileAccess(context: ClusterContext, grantees: Grantee[]): P
   };
   const rows: Mapping<Row> = {
     ...{ backend: "aws-auth", works: cluster.hasAwsAuth, delay: 0, kind: kinds.row },
-    ...{ keyFor: rowKey, specFor: rowFor, obstacle: obstacleToRow },
+    ...{ keyFor: rowKey, specFor: rowFor, obstacle: obstacleToRow, prepare: bindLevels },
   };
   return cluster.backend === "entries"
     ? mapPreferring(context, grantees, entries, rows)
@@ -77,8 +81,8 @@ async function convergeMappings<A, B>(
 ) {
   const { pass, cluster, kinds } = context;
   const { enforce } = cluster;
-  const desired = (await inParallel(grantees, (grantee) => desiredOn(context, chosen, grantee))).flat();
-  if (chosen.backend === "aws-auth") await bindLevels(context, grantees, desired);
+  const asked = (await inParallel(grantees, (grantee) => desiredOn(context, chosen, grantee))).flat();
+  const desired = chosen.prepare ? await chosen.prepare(context, grantees, asked) : asked;
   const outcomes = await converge(pass, chosen.kind, { desired, claims: claimsIn(grantees, chosen.kind), enforce });
   for (const grantee of grantees) blockIfEntryIsDead(kinds.entry, grantee);
   noteObstacles(grantees, outcomes);
@@ -111,11 +115,12 @@ async function desiredOn<Spec>(context: ClusterContext, mapping: Mapping<Spec>, 
 
 /** Until the chosen backend gives what the other did, the other's mapping keeps it. */
 async function keptDuringMove<A, B>(context: ClusterContext, chosen: Mapping<A>, other: Mapping<B>, grantee: Grantee) {
-  const held = other.works ? heldOn(other, grantee) : [];
+  const [same, raised] = other.works ? [heldOn(other, grantee), raisedOn(other, grantee, context.pass.now)] : [[], []];
+  const held = [...same, ...raised.map(({ from, to }) => ({ ...from, until: to.until }))];
   if (held.length === 0) return [];
   const settles = worksFrom(context.pass, chosen, grantee);
   context.pass.requeue.at(grantee.principalKey, settles);
-  const states = held.flatMap((grant) => grantee.obstacles.get(grantId(grant))?.verdict ?? []);
+  const states = [...same, ...raised.map(({ to }) => to)].flatMap((grant) => grantee.obstacles.get(grantId(grant))?.verdict ?? []);
   // A binding cannot be made in a missing namespace, but there is nothing there to lose either.
   const waits = states.some(({ state, reason }) => state === "pending" && reason !== "NamespaceMissing");
   const stays = settles !== undefined || waits || (states.length > 0 && (await carriesNodes(context, grantee, held)));
@@ -131,6 +136,15 @@ function mappingFor<Spec>({ keyFor, specFor }: Mapping<Spec>, grantee: Grantee, 
 function heldOn<Spec>({ kind }: Mapping<Spec>, { principal, claims, grants }: Grantee): Grant[] {
   const held = new Set(grantsHeldBy(principal, claimsOfKind(claims, kind.name)).map(grantId));
   return grants.filter((grant) => held.has(grantId(grant)));
+}
+
+/** The levels on this backend that are no longer granted themselves, each with a grant that includes it. */
+function raisedOn<Spec>({ kind }: Mapping<Spec>, { principal, claims, grants }: Grantee, now: number) {
+  const current = new Set(grants.map(grantId));
+  return grantsHeldBy(principal, claimsOfKind(claims, kind.name)).flatMap((from) => {
+    const to = grants.find(({ word }) => isLevelWithin(from.word, [word]));
+    return to && !current.has(grantId(from)) && !hasExpired(from, now) ? { from, to } : [];
+  });
 }
 
 const carriesNodes = async (context: KindContext, { principalKey }: Grantee, held: Grant[]) =>

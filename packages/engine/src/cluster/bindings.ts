@@ -1,6 +1,6 @@
 /** The bindings that give Lanyard's aws-auth groups their levels. Any number of rows share one. */
 
-import { type LevelWord, pending } from "@lanyard/core";
+import { isFailure, isPassing, type LevelWord, pending, type Word } from "@lanyard/core";
 import { AUTH_KEYS, isUnreadable, type Row, readableRows } from "@lanyard/core/documents";
 import {
   type BindingSpec,
@@ -9,7 +9,9 @@ import {
   claimsOfKind,
   type Desired,
   isLive,
+  levelGroupsWithin,
   shortName,
+  sortedSet,
 } from "@lanyard/core/plan";
 import { inParallel } from "../async.ts";
 import { converge } from "../converge/converge.ts";
@@ -27,12 +29,12 @@ const takesBindings = (api: ClusterApi, namespace: string) =>
     () => true,
   );
 
-/** Makes the bindings that these rows need. It never prunes: that takes a view of every row. */
+/** Makes the bindings that these rows need, and gives the rows to write. It never prunes: that takes a view of every row. */
 export async function bindLevels(
   context: ClusterContext,
   grantees: Grantee[],
-  rows: Desired<unknown>[],
-): Promise<void> {
+  rows: Desired<Row>[],
+): Promise<Desired<Row>[]> {
   const {
     pass,
     cluster: { enforce },
@@ -64,6 +66,20 @@ export async function bindLevels(
     byJob.get(job)?.block([grant], verdict, unchanged);
     if (enforce) pass.requeue.retryAfter(job, verdict);
   }
+  return rows.map((row) => {
+    const unbound = uses.filter(({ job, spec }) => {
+      const reason = job === row.job && byKey.get(bindingKey(spec))?.verdict?.reason;
+      return reason && (isFailure(reason) || isPassing(reason));
+    });
+    return keepingLevels(row, byJob.get(row.job), unbound.map(({ grant }) => grant.word));
+  });
+}
+
+/** Until a level is bound, the row keeps the lower ones that it replaces. */
+function keepingLevels(row: Desired<Row>, grantee: Grantee | undefined, unbound: Word[]): Desired<Row> {
+  if (unbound.length === 0 || !grantee?.holds({ name: "row" }, row.key)) return row;
+  const before = claimsOfKind<Row>(grantee.claims, "row").find(({ key }) => key === row.key)?.applied?.groups ?? [];
+  return { ...row, spec: { ...row.spec, groups: sortedSet([...row.spec.groups, ...levelGroupsWithin(before, unbound)]) } };
 }
 
 /** Removes those whose group no row has, ours or anyone's. */

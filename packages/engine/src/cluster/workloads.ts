@@ -3,7 +3,8 @@
 import { conflict, pending, type Verdict } from "@lanyard/core";
 import {
   type AssociationSpec,
-  associationFor,
+  type Claim,
+  claimsOfKind,
   type TrustRequest,
   trustRequestFor,
   workloadsIn,
@@ -21,6 +22,7 @@ import { podIdentityAgent } from "./checks/agent.ts";
 import { podsCheck } from "./checks/pods.ts";
 import type { ClusterContext } from "./context.ts";
 import { claimsIn, type Grantee, noteObstacles } from "./grantee.ts";
+import { associationNow, claimsToKeep, replacedClaims, trustNow } from "./handover.ts";
 import { trustKey } from "./kinds/trust.ts";
 import { type ManagedCluster, providerIn } from "./managed-cluster.ts";
 import { ensureProvider } from "./oidc.ts";
@@ -92,15 +94,13 @@ function ownedByAddon({ name, region }: ManagedCluster, addonArn: string): Verdi
   );
 }
 
-async function convergeAssociations(context: ClusterContext, grantees: Grantee[]): Promise<WorkloadAccess[]> {
+async function convergeAssociations(context: ClusterContext, grantees: Grantee[], spared: Claim[]): Promise<WorkloadAccess[]> {
   const kind = context.kinds.association;
   const accesses = await workloadsOf(context, grantees, "pod");
-  const desired = accesses.map((access) =>
-    desiredFor(access, associationFor(access.grantee.principal.arn, access.workload)),
-  );
+  const desired = accesses.map((access) => desiredFor(access, associationNow(context, access)));
   const outcomes = await converge(context.pass, kind, {
     desired,
-    claims: claimsIn<AssociationSpec>(grantees, kind),
+    claims: claimsIn<AssociationSpec>(grantees, kind).filter((claim) => !spared.includes(claim)),
     enforce: context.cluster.enforce,
   });
   for (const outcome of outcomes) {
@@ -119,7 +119,7 @@ async function convergeAssociations(context: ClusterContext, grantees: Grantee[]
   return accesses;
 }
 
-async function convergeAnnotations(context: ClusterContext, grantees: Grantee[]): Promise<WorkloadAccess[]> {
+async function convergeAnnotations(context: ClusterContext, grantees: Grantee[], spared: Claim[]): Promise<WorkloadAccess[]> {
   const kind = context.kinds.serviceAccount;
   const providers = new Map<string, Promise<Verdict | undefined>>();
   const kept = await inParallel(
@@ -145,7 +145,7 @@ async function convergeAnnotations(context: ClusterContext, grantees: Grantee[])
   const desired = accesses.map((access) => desiredFor(access, { role: access.grantee.principal.arn }));
   const outcomes = await converge(context.pass, kind, {
     desired,
-    claims: claimsIn(grantees, kind),
+    claims: claimsIn<{ role: string }>(grantees, kind).filter((claim) => !spared.includes(claim)),
     enforce: context.cluster.enforce,
   });
   noteOutcomes(context.cluster, grantees, accesses, outcomes);
@@ -166,15 +166,20 @@ export async function reconcileWorkloads(context: ClusterContext, grantees: Gran
     pass,
     cluster: { enforce },
   } = context;
-  const accesses = [
-    ...(await convergeAssociations(context, grantees)),
-    ...(await convergeAnnotations(context, grantees)),
-  ];
+  const { association } = context.kinds;
+  const givingWay = grantees.flatMap((grantee) => replacedClaims(context, grantee, "irsa"));
+  const pods = await convergeAssociations(context, grantees, givingWay);
+  const accesses = [...pods, ...(await convergeAnnotations(context, grantees, claimsToKeep(context, pods)))];
+  const kept = claimsToKeep(context, accesses);
+  const replaced = claimsOfKind<AssociationSpec>(givingWay, association.name).filter((claim) => !kept.includes(claim));
+  if (replaced.length > 0) await converge(pass, association, { desired: [], claims: replaced, enforce });
+
   const trusted = accesses.filter((access) => deservesTrust(context, access));
-  const desired = trusted.map(({ grantee, trust, workload }) =>
-    grantee.desire(trustKey(grantee.principalKey, trust.need), trust, workload.grants),
-  );
-  const claims = claimsIn<TrustRequest>(grantees, context.kinds.trust);
+  const desired = trusted.map((access) => {
+    const { grantee, trust, workload } = access;
+    return grantee.desire(trustKey(grantee.principalKey, trust.need), trustNow(context, access), workload.grants);
+  });
+  const claims = claimsIn<TrustRequest>(grantees, context.kinds.trust).filter((claim) => !kept.includes(claim));
   const outcomes = await converge(pass, context.kinds.trust, { desired, claims, enforce });
   if (enforce) noteObstacles(grantees, outcomes);
 

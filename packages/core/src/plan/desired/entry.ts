@@ -30,7 +30,7 @@ export const ENTRY_TYPES: Record<NodeType, string> = {
 };
 
 /** A policy attaches once, so all the words of one level share a scope. */
-function policiesFor(words: LevelWord[]): Policies {
+export function policiesFor(words: LevelWord[]): Policies {
   const policies: Policies = {};
   for (const { level, namespace } of words) {
     const scope = policies[LEVEL_POLICIES[level]] ?? [];
@@ -60,10 +60,10 @@ function scopeExceeds(scope: Policies[string], other: Policies[string] | undefin
   return !other || scope === "cluster" || scope.some((namespace) => !other.includes(namespace));
 }
 
-type ScopeChange = [policy: string, scope: Policies[string]];
+export type ScopeChange = [policy: string, scope: Policies[string]];
 
 /** Each replaces a policy's scope. Widening comes first, so that a namespace which changes level always has one. */
-export function scopeChanges(before: Policies, after: Policies): ScopeChange[] {
+export function scopeChanges(before: Policies, after: Policies): Record<"widen" | "narrow", ScopeChange[]> {
   const widen: ScopeChange[] = [];
   const narrow: ScopeChange[] = [];
   for (const [name, scope] of Object.entries(after)) {
@@ -72,7 +72,7 @@ export function scopeChanges(before: Policies, after: Policies): ScopeChange[] {
     if (scopeExceeds(scope, was)) widen.push([name, both]);
     if (was && scopeExceeds(was, scope)) narrow.push([name, scope]);
   }
-  return [...widen, ...narrow];
+  return { widen, narrow };
 }
 
 const exceeds = (a: EntrySpec, b: EntrySpec) =>

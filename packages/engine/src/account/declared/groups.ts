@@ -14,6 +14,7 @@ import { DECLARED } from "../../state/jobs.ts";
 import type { AccountIam } from "./account-iam.ts";
 import { groupHolder, NO_PERMISSIONS, permissionsIn, syncHolder } from "./holders.ts";
 import { declaredKind, missingFrom } from "./kind.ts";
+import { deniesIn } from "./permission-changes.ts";
 
 export function groupKind(accountIam: AccountIam) {
   const { iam, pass } = accountIam;
@@ -27,7 +28,7 @@ export function groupKind(accountIam: AccountIam) {
       ...missingFrom(before.users, after.users).map(
         (UserName) => () => unlessMissing(iam.send(new RemoveUserFromGroupCommand({ GroupName, UserName }))),
       ),
-      () => syncHolder(groupHolder(iam, GroupName), before, after),
+      () => syncHolder(groupHolder(iam, GroupName), before, after, undefined, deniesIn(accountIam)),
       ...missingFrom(after.users, before.users).map(
         (UserName) => () => iam.send(new AddUserToGroupCommand({ GroupName, UserName })),
       ),

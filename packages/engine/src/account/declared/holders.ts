@@ -28,25 +28,13 @@ import {
 } from "@aws-sdk/client-iam";
 import type { Tags } from "@lanyard/core";
 import type { HolderSpec, Permissions } from "@lanyard/core/config";
-import { decodePolicy, type PolicyDocument, samePolicy, statementsOf } from "@lanyard/core/documents";
+import { decodePolicy, type PolicyDocument, statementsOf } from "@lanyard/core/documents";
 import { type Mark, sortedSet } from "@lanyard/core/plan";
 import { isLanyardTag } from "@lanyard/core/requests";
 import { tryAll } from "../../async.ts";
 import { markTag, tagList, tagsOf } from "../../aws/iam.ts";
-import { unlessMissing } from "../../errors.ts";
 import { missingFrom } from "./kind.ts";
-
-type Call = Promise<unknown>;
-
-export interface Holder {
-  attach(PolicyArn: string): Call;
-  detach(PolicyArn: string): Call;
-  put(PolicyName: string, PolicyDocument: string): Call;
-  drop(PolicyName: string): Call;
-  bound?(PermissionsBoundary: string | undefined): Call;
-  tag?(Tags: Tag[]): Call;
-  untag?(TagKeys: string[]): Call;
-}
+import { type Denies, type Holder, syncPermissions } from "./permission-changes.ts";
 
 export const roleHolder = (iam: IAMClient, RoleName: string): Required<Holder> => ({
   attach: (PolicyArn) => iam.send(new AttachRolePolicyCommand({ RoleName, PolicyArn })),
@@ -117,34 +105,16 @@ export function withoutSafeguards({ policies, inlinePolicies }: Permissions, des
   };
 }
 
-/** Takes away first, and goes on past a failure, so that a grant which IAM refuses holds up no revocation. */
-export async function syncHolder(holder: Holder, before: HolderSpec, after: HolderSpec, mark?: Mark): Promise<void> {
+export async function syncHolder(holder: Holder, before: HolderSpec, after: HolderSpec, mark?: Mark, denies: Denies = () => false): Promise<void> {
   const [oldTags, newTags] = [before.tags ?? {}, after.tags ?? {}];
   const untag = missingFrom(Object.keys(oldTags), Object.keys(newTags));
   const tag = tagList({
     ...Object.fromEntries(Object.entries(newTags).filter(([key, value]) => oldTags[key] !== value)),
     ...(mark && markTag(mark)),
   });
-  const dropped = missingFrom(Object.keys(before.inlinePolicies), Object.keys(after.inlinePolicies));
-  const changedInline = Object.entries(after.inlinePolicies).filter(([name, document]) => {
-    const old = Object.hasOwn(before.inlinePolicies, name) && before.inlinePolicies[name];
-    return !old || !samePolicy(old, document);
-  });
-  const put = (name: string, document: PolicyDocument) => () => holder.put(name, JSON.stringify(document));
-
-  // Nothing is added without the boundary that is meant to limit it.
-  async function grant() {
-    if (before.boundary !== after.boundary) await holder.bound?.(after.boundary);
-    await tryAll([
-      ...changedInline.map(([name, document]) => put(name, document)),
-      ...missingFrom(after.policies, before.policies).map((arn) => () => holder.attach(arn)),
-    ]);
-  }
   await tryAll([
-    ...missingFrom(before.policies, after.policies).map((arn) => () => unlessMissing(holder.detach(arn))),
-    ...dropped.map((name) => () => unlessMissing(holder.drop(name))),
     () => untag.length > 0 && holder.untag?.(untag),
-    grant,
+    () => syncPermissions(holder, before, after, denies),
     () => tag.length > 0 && holder.tag?.(tag),
   ]);
 }

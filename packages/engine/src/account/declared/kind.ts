@@ -1,6 +1,7 @@
-import { conflict, pending } from "@lanyard/core";
+import { conflict, pending, principalKeyOf } from "@lanyard/core";
 import { immovable, type Placed, sameDeclared } from "@lanyard/core/config";
 import type { Claim, Mark, Write } from "@lanyard/core/plan";
+import { readPrincipal } from "../../aws/iam.ts";
 import { eachStep, type Kind } from "../../converge/kind.ts";
 import { Blocked, unlessMissing, verdictOf } from "../../errors.ts";
 import type { CreationRecord } from "../../state/declared.ts";
@@ -18,6 +19,12 @@ interface Writer<Spec> extends Pick<Kind<Spec>, "name" | "noun" | "read" | "unma
   /** With `mark`, it is being adopted. */
   update(before: Spec, after: Spec, mark?: Mark): Promise<unknown>;
   remove(spec: Spec): Promise<unknown>;
+}
+
+/** What is missing has no path, so under a policy limited to one IAM says AccessDenied in place of NoSuchEntity. */
+async function isRefusedAsMissing({ pass, account }: AccountIam, type: string, name: string, error: unknown) {
+  if (verdictOf(error).reason !== "AccessDenied" || (type !== "role" && type !== "user")) return false;
+  return (await readPrincipal(pass.runtime, principalKeyOf({ account, type, name }), pass.aws)) === "missing";
 }
 
 /** The shape that all declared kinds share: make it bare, then fill it in as an update would. */
@@ -58,7 +65,13 @@ export function declaredKind<Spec extends Placed>(
       if (ended && (await accountIam.creations.read(kind.name, key))) await accountIam.creations.remove(kind.name, key);
       return observed;
     },
-    write: eachStep(write),
+    write: eachStep((step) =>
+      write(step).catch(async (error) => {
+        if (step.action === "create" || !(await isRefusedAsMissing(accountIam, kind.name, step.key, error))) throw error;
+        if (step.action === "delete") return accountIam.creations.remove(kind.name, step.key);
+        throw new Blocked(pending("Propagating", "IAM's reads disagree about whether it exists."), { cause: error });
+      }),
+    ),
     async unmark(key) {
       await rest.unmark(key);
       await accountIam.creations.remove(kind.name, key);

@@ -35,6 +35,7 @@ import { credentialKey, credentialKind } from "./credentials.ts";
 import { groupKind } from "./groups.ts";
 import { NO_PERMISSIONS } from "./holders.ts";
 import { type DeclaredKind, someOf } from "./kind.ts";
+import { statementsBeyond } from "./permission-changes.ts";
 import { policyKind } from "./policies.ts";
 import { profileKind } from "./profiles.ts";
 import { roleKind } from "./roles.ts";
@@ -86,6 +87,10 @@ class DeclaredReconciler {
 
   #usable(kind: string, name: string): AnySpec | undefined {
     return this.#declared.get(idOf({ kind, key: name.toLowerCase() }));
+  }
+
+  #applied<Spec>(kind: { name: string }, placed: Placed): Spec | undefined {
+    return claimsOfKind<Spec>(this.#claims, kind.name).find((one) => isLive(one) && one.key === byName(placed))?.applied;
   }
 
   /** Those that are not `ready` are neither made nor removed. */
@@ -157,7 +162,14 @@ class DeclaredReconciler {
     const userName = (name: string) => this.#usable("user", name)?.name;
 
     const policies = iam.policies.map(({ key, ...one }) => ({ ...one, path }));
-    await this.#converge(policy, policies, byName);
+    // A statement that moves out of a policy stays there until its holders have it from elsewhere.
+    const shrinking = policies.flatMap((next) => {
+      const last = iam.mode === "enforce" && this.#applied<typeof next>(policy, next);
+      const onlyLoses =
+        last && statementsBeyond(next.document, last.document).length === 0 && statementsBeyond(last.document, next.document).length > 0;
+      return onlyLoses ? { next, now: { ...next, document: last.document } } : [];
+    });
+    await this.#converge(policy, policies.map((one) => shrinking.find(({ next }) => next === one)?.now ?? one), byName);
     const roles = declaredRoles(iam, region).map((one) => ({
       ...this.#holder("role", one),
       trust: one.trust ?? policyOf([]),
@@ -174,7 +186,12 @@ class DeclaredReconciler {
       ...this.#holder("group", one),
       users: sortedSet(one.users.flatMap((name) => userName(name) ?? [])),
     }));
-    await this.#converge(group, groups, byName);
+    // A user who changes groups joins before leaving.
+    const losesUsers = (next: (typeof groups)[number]) =>
+      this.#applied<typeof next>(group, next)?.users.some((name) => !next.users.includes(name));
+    await this.#converge(group, groups.filter((one) => !losesUsers(one)), byName);
+    await this.#converge(group, groups.filter(losesUsers), byName);
+    await this.#converge(policy, shrinking.map(({ next }) => next), byName);
     const credentials = credentialsIn(iam).map(({ user, type, retain }) => ({
       user: userName(user) ?? user,
       type,

@@ -26,6 +26,7 @@ import { DECLARED, TRUST } from "../../state/jobs.ts";
 import type { AccountIam } from "./account-iam.ts";
 import { declarableTags, NO_PERMISSIONS, permissionsIn, roleHolder, syncHolder, withoutSafeguards } from "./holders.ts";
 import { declaredKind, unlessForbidden } from "./kind.ts";
+import { deniesIn } from "./permission-changes.ts";
 import { refuseIfRunning } from "./profiles.ts";
 
 /** Once a role is ours its scope writes its trust, so a difference counts here only where nothing is written. */
@@ -99,7 +100,7 @@ export function roleKind(accountIam: AccountIam, { name, comparesTrust } = asDec
       const { name: RoleName, description: Description, maxSessionDuration: MaxSessionDuration } = after;
       const differs = before.description !== Description || before.maxSessionDuration !== MaxSessionDuration;
       await tryAll([
-        () => syncHolder(roleHolder(iam, RoleName), before, after, mark),
+        () => syncHolder(roleHolder(iam, RoleName), before, after, mark, deniesIn(accountIam)),
         () => differs && iam.send(new UpdateRoleCommand({ RoleName, Description, MaxSessionDuration })),
       ]);
     },
@@ -116,7 +117,7 @@ export function roleKind(accountIam: AccountIam, { name, comparesTrust } = asDec
         pass,
         profiles.map(({ Arn = "" }) => Arn),
       );
-      await syncHolder(roleHolder(iam, RoleName), spec, { ...spec, ...NO_PERMISSIONS });
+      await syncHolder(roleHolder(iam, RoleName), spec, { ...spec, ...NO_PERMISSIONS }, undefined, deniesIn(accountIam));
       for (const { InstanceProfileName } of profiles) {
         await unlessForbidden(
           iam.send(new RemoveRoleFromInstanceProfileCommand({ RoleName, InstanceProfileName })),

@@ -13,6 +13,7 @@ import { isNamed } from "../../errors.ts";
 import type { AccountIam } from "./account-iam.ts";
 import { declarableTags, NO_PERMISSIONS, permissionsIn, syncHolder, userHolder, withoutSafeguards } from "./holders.ts";
 import { declaredKind, unlessForbidden } from "./kind.ts";
+import { deniesIn } from "./permission-changes.ts";
 import { deleteKeys, deleteOwnCredentials, deletePassword } from "./sign-in.ts";
 
 export function userKind(accountIam: AccountIam) {
@@ -42,7 +43,7 @@ export function userKind(accountIam: AccountIam) {
       return { spec: { ...spec, ...NO_PERMISSIONS } };
     },
 
-    update: (before, after, mark) => syncHolder(userHolder(iam, after.name), before, after, mark),
+    update: (before, after, mark) => syncHolder(userHolder(iam, after.name), before, after, mark, deniesIn(accountIam)),
 
     async remove(spec) {
       const UserName = spec.name;
@@ -55,7 +56,7 @@ export function userKind(accountIam: AccountIam) {
       await tryAll([
         () => deleteKeys(iam, UserName),
         () => deletePassword(iam, UserName),
-        () => syncHolder(userHolder(iam, UserName), spec, { ...spec, ...NO_PERMISSIONS }),
+        () => syncHolder(userHolder(iam, UserName), spec, { ...spec, ...NO_PERMISSIONS }, undefined, deniesIn(accountIam)),
         ...groups.map(
           ({ GroupName }) =>
             () =>

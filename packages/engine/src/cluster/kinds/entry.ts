@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type AccessEntry,
   AssociateAccessPolicyCommand,
@@ -19,6 +20,7 @@ import {
   type EntrySpec,
   entryComparison,
   entryFor,
+  entryKeepingLevels,
   entryWords,
   formatMark,
   isDeadEntry,
@@ -30,10 +32,12 @@ import {
   type Present,
   parseMark,
   rowFor,
+  type ScopeChange,
   scopeChanges,
   sortedSet,
   type Update,
 } from "@lanyard/core/plan";
+import type { Row } from "@lanyard/core/documents";
 import { fromPages, tryAll } from "../../async.ts";
 import { markTag } from "../../aws/iam.ts";
 import { ABSENT, eachStep } from "../../converge/kind.ts";
@@ -42,6 +46,11 @@ import type { ClusterKind, KindContext, Origin } from "./kind.ts";
 
 /** EKS takes some seconds to start using an entry that it already shows. */
 export const ENTRY_DELAY = 10 * SECOND;
+
+/** In milliseconds, between attempts to give a policy to an entry that EKS has made and cannot find yet. */
+const PAUSES = [100, 300, 600];
+
+const isNotFound = (error: unknown) => isNamed(error, "ResourceNotFoundException");
 
 /** Access entries, by their principal's ARN, path included. */
 export class EntryKind implements ClusterKind<EntrySpec> {
@@ -134,8 +143,10 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   /** An entry overrides the row from the moment it exists, so until it has its policies it borrows the row's groups. */
   async #createOverRow({ key, job, spec, grants = [] }: Desired<EntrySpec>, mark: Mark) {
     const { pass } = this.#context;
-    const hasRow = claimsOfKind(await pass.records.claimsOf(job), "row").some(isLive);
-    const borrowed = hasRow ? rowFor(key, grants).groups.filter(isLevelGroup) : [];
+    const rows = claimsOfKind<Row>(await pass.records.claimsOf(job), "row").filter(isLive);
+    // A level that is new has no binding, so the groups that the row has now are borrowed too.
+    const held = rows.flatMap(({ principal, applied }) => (principal?.id === mark.principalId && applied?.groups) || []);
+    const borrowed = rows.length > 0 ? sortedSet([...rowFor(key, grants).groups, ...held]).filter(isLevelGroup) : [];
     await this.create(key, { ...spec, groups: [...spec.groups, ...borrowed] }, mark);
     if (borrowed.length > 0) await this.#setIdentity(key, spec);
   }
@@ -151,7 +162,7 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   }
 
   immovable(observed: EntrySpec, desired: EntrySpec) {
-    return observed.type === desired.type ? undefined : `Its type is ${observed.type}, which cannot be changed.`;
+    return observed.type === desired.type ? undefined : `Its type is ${observed.type}, which cannot be changed to ${desired.type}.`;
   }
 
   async create(key: string, { type, username, groups, policies }: EntrySpec, mark?: Mark): Promise<void> {
@@ -169,12 +180,22 @@ export class EntryKind implements ClusterKind<EntrySpec> {
       throw new Blocked(pending("AccessDenied", `${messageOf(error)}. ${hint}`), { cause: error });
     });
     try {
-      await this.#associate(key, {}, policies);
+      await this.#associateWithNew(key, policies);
     } catch (error) {
+      // EKS may not find the entry to delete it either. A marked one gets its policies from the next pass.
+      if (mark && isNotFound(error)) throw new Blocked(pending("Propagating", "EKS does not show the new entry yet."));
       // An entry without its policies would override the principal's aws-auth row, and so lock it out.
       if (this.#context.cluster.hasAwsAuth) await this.delete(key);
       throw error;
     }
+  }
+
+  async #associateWithNew(key: string, policies: Policies, [pause, ...later] = PAUSES): Promise<void> {
+    await this.#associate(key, Object.entries(policies)).catch(async (error) => {
+      if (!pause || !isNotFound(error)) throw error;
+      await sleep(pause);
+      await this.#associateWithNew(key, policies, later);
+    });
   }
 
   async delete(key: string): Promise<void> {
@@ -185,19 +206,23 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   async #update({ key, observed, desired: { spec }, mark }: Update<EntrySpec>) {
     const { eks } = this.#context.api;
     const before = observed.spec;
-    const identity = sameData([before.username, before.groups], [spec.username, spec.groups]);
     // Each part is tried whatever became of the others, so that a grant which fails holds up no revocation.
-    const parts = [
-      () => this.#associate(key, before.policies, spec.policies),
-      () => identity || this.#setIdentity(key, spec),
-      ...Object.keys(before.policies)
-        .filter((name) => !spec.policies[name])
-        .map((name) => () => {
-          const input = { ...this.#of(key), policyArn: this.policyArn(name) };
-          return unlessMissing(eks.send(new DisassociateAccessPolicyCommand(input)));
-        }),
-    ];
-    await tryAll(parts);
+    const withdraw = (goal: EntrySpec) =>
+      tryAll([
+        () => sameData([before.username, before.groups], [goal.username, goal.groups]) || this.#setIdentity(key, goal),
+        () => this.#associate(key, scopeChanges(before.policies, goal.policies).narrow),
+        ...Object.keys(before.policies)
+          .filter((name) => !goal.policies[name])
+          .map((name) => () => {
+            const input = { ...this.#of(key), policyArn: this.policyArn(name) };
+            return unlessMissing(eks.send(new DisassociateAccessPolicyCommand(input)));
+          }),
+      ]);
+    await this.#associate(key, scopeChanges(before.policies, spec.policies).widen).catch(async (error) => {
+      await withdraw(entryKeepingLevels(before, spec));
+      throw error;
+    });
+    await withdraw(spec);
     if (!observed.mark || formatMark(observed.mark) !== formatMark(mark)) {
       await eks.send(
         new TagResourceCommand({ resourceArn: this.#shown.get(key)?.accessEntryArn, tags: markTag(mark) }),
@@ -206,9 +231,9 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   }
 
   /** Any of these calls may be a revocation. */
-  #associate(key: string, before: Policies, policies: Policies): Promise<void> {
+  #associate(key: string, changes: ScopeChange[]): Promise<void> {
     return tryAll(
-      scopeChanges(before, policies).map(([name, scope]) => () => {
+      changes.map(([name, scope]) => () => {
         const accessScope = scope === "cluster" ? { type: scope } : { type: "namespace" as const, namespaces: scope };
         const input = { ...this.#of(key), policyArn: this.policyArn(name), accessScope };
         return this.#context.api.eks.send(new AssociateAccessPolicyCommand(input));
