@@ -5,5 +5,6 @@ import { statSync } from "node:fs";
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
-  execSync("npm ci", { stdio: "inherit" });
+  // SST depends on a package that asks for Node 22, for a feature that Lanyard never loads. npm would warn of it.
+  execSync("npm ci --loglevel=error", { stdio: "inherit" });
 }

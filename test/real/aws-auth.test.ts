@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { editRows } from "@lanyard/core/documents";
-import { AwsAuthDocument } from "@lanyard/engine";
+import { AwsAuthDocument, memoized } from "@lanyard/engine";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { parseRows } from "../../packages/core/src/documents/aws-auth/read.ts";
 import { layouts, mappingsIn, scenario } from "../../packages/core/test/aws-auth-layouts.ts";
-import { memoized } from "../../packages/engine/src/async.ts";
 import { ACCESS, nodeRow } from "../support/access.ts";
 import { AWS_AUTH, RealCluster } from "../support/real/kubernetes.ts";
 import { historyOfType } from "../support/table.ts";

@@ -31,6 +31,7 @@ export const REMEDIES = {
 
   // Conflicts
   NotOwned: "Remove the existing resource, or take it over with `lanyard adopt`.",
+  NotAdoptable: "Delete the existing resource, and Lanyard makes its own. Whatever uses it stops working meanwhile.",
   Unclaimed: "The table has no claim for it. Run `lanyard recover`.",
   MarkMissing: "Take it back with `lanyard adopt`, hand it over with `lanyard release`, or delete it.",
   Incumbent: "Withdraw the other role's request, or use another service account.",

@@ -13,9 +13,19 @@ export {
   watchedPlaces,
 } from "./accounts.ts";
 export { chunksOf, fromPages, inParallel, together } from "./async.ts";
+export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
+export { chunksOf, fromPages, inParallel, memoized, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";
-export { principalsIn, readAccount, readPrincipal, readQuotas, tagList, tagsOf } from "./aws/iam.ts";
+export {
+  type AccountDetails,
+  principalsIn,
+  readAccount,
+  readPrincipal,
+  readQuotas,
+  tagList,
+  tagsOf,
+} from "./aws/iam.ts";
 export { mayHaveNodes } from "./aws/nodes.ts";
 export { type CallTimeout, HTTP_TIMEOUTS, NoAnswer, refusingWebPages, send } from "./aws/send.ts";
 export { pruneBindings } from "./cluster/bindings.ts";

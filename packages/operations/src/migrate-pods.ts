@@ -18,10 +18,12 @@ import {
   hasAgent,
   isFargateOnly,
   mayHaveNodes,
+  memoized,
   type Pod,
   podNames,
   podsRunningAs,
   providerIn,
+  readAccount,
   readPrincipal,
   splitObjectKey,
 } from "@lanyard/engine";
@@ -30,6 +32,7 @@ import { type Connection, RUNTIME } from "./connection.ts";
 import { evaluateRequests, shortestTarget, targetsOnlyCluster } from "./requests.ts";
 import { openClusterByName } from "./resolve.ts";
 import { retag, type TagChanges, withChanges } from "./retag.ts";
+import { chainsBrokenByTags } from "./role-chains.ts";
 
 export interface PodMove {
   workload: string;
@@ -46,10 +49,16 @@ interface Candidate {
   word: WorkloadWord;
   role: Principal;
   pods: Pod[];
+  brokenChains(): Promise<string[]>;
   association?: AssociationSpec;
 }
 
 const ON_FARGATE = "Pod Identity does not work on Fargate.";
+
+const UNSEEN_RISKS = [
+  "New pods get Pod Identity in place of IRSA. An AWS SDK from before November 2023 cannot use it, and gets no role or its node's.",
+  "A pod that goes on to assume another role needs sts:TagSession there too. Other accounts' trust policies and wildcards were not checked.",
+];
 
 const left = (message: string): Next => ({ step: "left", message });
 const wait = (message: string): Next => ({ step: "wait", message });
@@ -90,6 +99,11 @@ async function addPodIdentity(context: ClusterContext, candidate: Candidate, irs
   const { role, word, pods } = candidate;
   if (irsa.some(({ source }) => source.type === "file")) {
     return left("It is granted in lanyard.yaml. Add `pod` beside its `irsa` there.");
+  }
+  const chains = await candidate.brokenChains();
+  if (chains.length > 0) {
+    const mend = "Allow sts:TagSession beside sts:AssumeRole, in this role's permissions and in that trust policy.";
+    return left(`It assumes ${chains.join(", ")}, which Pod Identity's session tags would break. ${mend}`);
   }
   // A job's next pod would prefer the association, even on a node that cannot serve it.
   if (pods.length === 0 && mayHaveNodes(await context.api.nodes(), "fargate", "windows")) {
@@ -181,6 +195,7 @@ export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: s
   if (unread) throw new UserError(unread);
   const unfit = await whyNoPodIdentity(context);
 
+  const account = memoized(() => readAccount(runtime.aws.iam(context.cluster.account), true));
   const roles = new Map<string, Lookup>();
   async function move(workload: string, arn: string): Promise<Next> {
     if (unfit) return left(unfit);
@@ -192,6 +207,7 @@ export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: s
     const { namespace = "", name: serviceAccount } = splitObjectKey(workload);
     const next = await nextStep(context, {
       role,
+      brokenChains: async () => chainsBrokenByTags(await account(), role),
       word: { kind: "pod", namespace, serviceAccount },
       pods: await podsRunningAs(context.api.kube, workload),
       association: associations.find(({ key }) => key === workload)?.spec,
@@ -205,5 +221,6 @@ export async function migratePods({ [RUNTIME]: runtime }: Connection, cluster: s
   const moves: PodMove[] = [];
   for (const { key: workload, role } of serviceAccounts)
     moves.push({ workload, role, ...(await move(workload, role)) });
-  return { cluster: context.cluster.arn, applied: apply, moves };
+  const warnings = moves.some(({ step }) => step === "add-pod-identity") ? UNSEEN_RISKS : [];
+  return { cluster: context.cluster.arn, applied: apply, moves, warnings };
 }

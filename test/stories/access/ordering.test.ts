@@ -39,26 +39,42 @@ test.each([
   expect(await statesDuring(world, () => world.levelOf("prod", "dev"), raise)).toEqual(["view", "edit"]);
 });
 
-test.each([1, 6])("a new entry that EKS cannot find %i times is not deleted, and its row's level holds", async (times) => {
-  const world = await aWorld(everyCluster({ backend: "aws-auth" }));
-  await world.createCluster("prod", { mode: DUAL });
-  await world.createRole("dev", { [ACCESS]: "view" });
-  await world.settle();
-  world.sandbox.fail("AssociateAccessPolicy", { code: "ResourceNotFoundException", status: 404, times });
-  expect(await statesDuring(world, () => world.levelOf("prod", "dev"), () => world.deploy({}))).toEqual(["view"]);
-  expect(world.sandbox.calls.filter(({ action }) => action === "DeleteAccessEntry")).toEqual([]);
-  expect(identity(world, "dev").groups).toEqual([]);
-});
+test.each([1, 6])(
+  "a new entry that EKS cannot find %i times is not deleted, and its row's level holds",
+  async (times) => {
+    const world = await aWorld(everyCluster({ backend: "aws-auth" }));
+    await world.createCluster("prod", { mode: DUAL });
+    await world.createRole("dev", { [ACCESS]: "view" });
+    await world.settle();
+    world.sandbox.fail("AssociateAccessPolicy", { code: "ResourceNotFoundException", status: 404, times });
+    expect(
+      await statesDuring(
+        world,
+        () => world.levelOf("prod", "dev"),
+        () => world.deploy({}),
+      ),
+    ).toEqual(["view"]);
+    expect(world.sandbox.calls.filter(({ action }) => action === "DeleteAccessEntry")).toEqual([]);
+    expect(identity(world, "dev").groups).toEqual([]);
+  },
+);
 
 test("a pod keeps its role from IRSA to Pod Identity, as session tags go off and on, and back to IRSA", async () => {
-  const granting = (fields) => ({ ...READY, grants: [{ principal: "role/api", clusters: { name: "prod" }, ...fields }] });
+  const granting = (fields) => ({
+    ...READY,
+    grants: [{ principal: "role/api", clusters: { name: "prod" }, ...fields }],
+  });
   const [irsa, pod] = [{ irsa: ["web/api"] }, { pod: ["web/api"] }];
   const world = await aWorldWithProd(granting(irsa));
   const role = await world.createRole("api");
   await world.settle();
   for (const fields of [pod, { ...pod, disableSessionTags: true }, pod, irsa]) {
     const mend = world.sandbox.fail("UpdatePodIdentityAssociation", { times: 1 });
-    const states = await statesDuring(world, () => world.roleOfPod("prod", "web/api"), () => world.deploy(granting(fields)));
+    const states = await statesDuring(
+      world,
+      () => world.roleOfPod("prod", "web/api"),
+      () => world.deploy(granting(fields)),
+    );
     mend();
     expect([states, await world.answers()], JSON.stringify(fields)).toEqual([[role], ["api web/api: granted InPlace"]]);
     const trust = JSON.stringify(await world.trustOf("api"));
@@ -71,18 +87,29 @@ const statement = (Effect, letter) => ({ Effect, Action: `s3:${letter}`, Resourc
 const doc = (letters) =>
   policyDocument(...[...letters].map((one) => statement(/[a-z]/.test(one) ? "Allow" : "Deny", one.toLowerCase())));
 const policies = Object.fromEntries(
-  Object.entries({ ab: "ab", bc: "bc", noa: "A", noac: "AC" }).map(([name, letters]) => [name, { document: doc(letters) }]),
+  Object.entries({ ab: "ab", bc: "bc", noa: "A", noac: "AC" }).map(([name, letters]) => [
+    name,
+    { document: doc(letters) },
+  ]),
 );
 const user = (ada, rest = {}) => ({ policies, users: { ada }, ...rest });
 const withPolicies = (letters) => ({ policies: { ...policies, one: { document: doc(letters) } } });
-const inGroup = (name) => ({ groups: { first: { policies: ["ab"] }, second: { policies: ["bc"] }, [name]: { policies: [name === "first" ? "ab" : "bc"], users: ["ada"] } } });
+const inGroup = (name) => ({
+  groups: {
+    first: { policies: ["ab"] },
+    second: { policies: ["bc"] },
+    [name]: { policies: [name === "first" ? "ab" : "bc"], users: ["ada"] },
+  },
+});
 
 test("a declared user's permissions stay between the old and the new", async () => {
   const world = await declaring(user({ policies: ["ab"] }));
   function allowed() {
     const { state } = world.sandbox.iam();
     const layers = state.policiesOf(state.get("user", "ada"));
-    return [..."abcd"].filter((one) => layers.every((all) => allows(all, { action: `s3:${one}`, resource: "*" }))).join("");
+    return [..."abcd"]
+      .filter((one) => layers.every((all) => allows(all, { action: `s3:${one}`, resource: "*" })))
+      .join("");
   }
   for (const [iam, expected] of [
     [user({ policies: ["bc"] }), "bc"],
@@ -96,7 +123,9 @@ test("a declared user's permissions stay between the old and the new", async () 
     const before = allowed();
     const states = await statesDuring(world, allowed, () => world.deploy(enforcing(iam)));
     const wrong = (state) =>
-      [..."abcd"].some((one) => before.includes(one) === expected.includes(one) && state.includes(one) !== before.includes(one));
+      [..."abcd"].some(
+        (one) => before.includes(one) === expected.includes(one) && state.includes(one) !== before.includes(one),
+      );
     expect([states.filter(wrong), states.at(-1)], JSON.stringify(iam.users)).toEqual([[], expected]);
   }
 });

@@ -145,3 +145,15 @@ test("a token is good for one cluster, and goes only to a server that the cluste
   expect(calls.filter(({ service }) => service === "kubernetes")).toEqual([]);
   expect(await messageFor(world, "KubernetesUnreachable")).toContain("certificate");
 });
+
+test("the advice for an Identity Center role gives the ARN that an access entry takes", async () => {
+  const world = await aWorld();
+  await world.createCluster("prod", { mode: "API_AND_CONFIG_MAP" });
+  const role = "AWSReservedSSO_Admin_0123456789abcdef";
+  const arn = await world.createRole(`aws-reserved/sso.amazonaws.com/${role}`);
+  await world.iam.attachRolePolicy({ RoleName: role, PolicyArn: "arn:aws:iam::aws:policy/AdministratorAccess" });
+  const { stdout, stderr } = await world.cli("who prod", {
+    client: { ...world.sandbox.clientConfig({ role }), maxAttempts: 1 },
+  });
+  expect(stdout + stderr).toContain(`Give ${arn} an access entry`);
+});

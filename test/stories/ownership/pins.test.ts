@@ -6,7 +6,9 @@ import { loseTable } from "../../support/table.ts";
 import { aWorld, MINUTE } from "../../support/world.ts";
 
 async function aProdClusterThatDevMayNotUse() {
-  const world = await aWorld({ allow: [{ principals: ["role/dev"], clusters: { tags: { env: "dev" } }, access: ["admin"] }] });
+  const world = await aWorld({
+    allow: [{ principals: ["role/dev"], clusters: { tags: { env: "dev" } }, access: ["admin"] }],
+  });
   const resourceArn = await world.createCluster("prod", { tags: { env: "prod" } });
   await world.createRole("dev", { [ACCESS]: "admin" });
   await world.drain();

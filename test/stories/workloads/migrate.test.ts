@@ -174,3 +174,29 @@ test("nothing moves without an agent that is really there, or with a cluster tha
   world.cluster("prod").reachable = false;
   expect(await world.cli(APPLY)).toMatchObject({ code: 1, stderr: expect.stringContaining("could not be read") });
 });
+
+test("a role whose chain session tags would break is left, and what cannot be seen is warned of", async () => {
+  const world = await aWorldWithProd();
+  const AWS = await world.createRole("api", { "lanyard/irsa/prod": "web/api" });
+  await world.createRole("sync", { "lanyard/irsa/prod": "web/sync" });
+  const trusting = (Action) => policyDocument({ Effect: "Allow", Principal: { AWS }, Action });
+  const ledger = await world.createRole("ledger", {}, trusting("sts:AssumeRole"));
+  const Resource = "arn:aws:iam::444455556666:role/dns";
+  const permit = (Action) =>
+    world.iam.putRolePolicy({
+      RoleName: "sync",
+      PolicyName: "chain",
+      PolicyDocument: JSON.stringify(policyDocument({ Effect: "Allow", Action, Resource })),
+    });
+  await permit("sts:AssumeRole");
+  await world.settle();
+  expect((await world.json(APPLY)).moves).toMatchObject(
+    [ledger, Resource].map((target) => ({ step: "left", message: expect.stringContaining(target) })),
+  );
+
+  const both = ["sts:AssumeRole", "sts:TagSession"];
+  await permit(both);
+  await world.iam.updateAssumeRolePolicy({ RoleName: "ledger", PolicyDocument: JSON.stringify(trusting(both)) });
+  expect(await steps(world, PLAN)).toEqual(["web/api add-pod-identity", "web/sync add-pod-identity"]);
+  expect((await world.cli(PLAN)).stderr).toMatch(/SDK.*sts:TagSession/s);
+});

@@ -1,4 +1,4 @@
-import { memoized } from "../../../packages/engine/src/async.ts";
+import { memoized } from "@lanyard/engine";
 import { skipEncoding } from "../faults/skip-encoding.ts";
 import { growFleet } from "../large-fleet.ts";
 import { configOf, World } from "../world.ts";

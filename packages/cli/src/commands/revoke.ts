@@ -52,8 +52,10 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
   const outcome = { remaining, observed, unknown, timedOut, revoked: options.wait && clean };
   out.json({ retagged: retagged.map(presentTagChanges), ...outcome });
   if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
-  else if (clean && options.wait) out.line("Revoked.", "green");
-  else if (enforced.length > 0 && !options.wait)
+  else if (clean && options.wait) {
+    out.line("Revoked.", "green");
+    out.warn("A token in use may work for several minutes more, and a pod's credentials for hours.");
+  } else if (enforced.length > 0 && !options.wait)
     out.line("It ends when Lanyard has acted; --wait waits for that.", "dim");
   return clean ? EXIT.fine : EXIT.error;
 }

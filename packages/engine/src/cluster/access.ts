@@ -120,7 +120,9 @@ async function keptDuringMove<A, B>(context: ClusterContext, chosen: Mapping<A>,
   if (held.length === 0) return [];
   const settles = worksFrom(context.pass, chosen, grantee);
   context.pass.requeue.at(grantee.principalKey, settles);
-  const states = [...same, ...raised.map(({ to }) => to)].flatMap((grant) => grantee.obstacles.get(grantId(grant))?.verdict ?? []);
+  const states = [...same, ...raised.map(({ to }) => to)].flatMap(
+    (grant) => grantee.obstacles.get(grantId(grant))?.verdict ?? [],
+  );
   // A binding cannot be made in a missing namespace, but there is nothing there to lose either.
   const waits = states.some(({ state, reason }) => state === "pending" && reason !== "NamespaceMissing");
   const stays = settles !== undefined || waits || (states.length > 0 && (await carriesNodes(context, grantee, held)));

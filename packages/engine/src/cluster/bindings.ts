@@ -71,7 +71,11 @@ export async function bindLevels(
       const reason = job === row.job && byKey.get(bindingKey(spec))?.verdict?.reason;
       return reason && (isFailure(reason) || isPassing(reason));
     });
-    return keepingLevels(row, byJob.get(row.job), unbound.map(({ grant }) => grant.word));
+    return keepingLevels(
+      row,
+      byJob.get(row.job),
+      unbound.map(({ grant }) => grant.word),
+    );
   });
 }
 
@@ -79,7 +83,10 @@ export async function bindLevels(
 function keepingLevels(row: Desired<Row>, grantee: Grantee | undefined, unbound: Word[]): Desired<Row> {
   if (unbound.length === 0 || !grantee?.holds({ name: "row" }, row.key)) return row;
   const before = claimsOfKind<Row>(grantee.claims, "row").find(({ key }) => key === row.key)?.applied?.groups ?? [];
-  return { ...row, spec: { ...row.spec, groups: sortedSet([...row.spec.groups, ...levelGroupsWithin(before, unbound)]) } };
+  return {
+    ...row,
+    spec: { ...row.spec, groups: sortedSet([...row.spec.groups, ...levelGroupsWithin(before, unbound)]) },
+  };
 }
 
 /** Removes those whose group no row has, ours or anyone's. */

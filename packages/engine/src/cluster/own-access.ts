@@ -43,6 +43,12 @@ export function connectKubernetes(
     const { Arn = "" } = await sts().send(new GetCallerIdentityCommand());
     return Arn.replace(/:sts::(\d+):assumed-role\/([^/]+)\/.*/, ":iam::$1:role/$2");
   });
+  // STS leaves out a role's path, which every Identity Center role has and an access entry must name.
+  const callerWithPath = memoized(async () => {
+    const arn = await caller();
+    const found = await readPrincipal(pass.runtime, principalKeyOfArn(arn) ?? "", pass.aws).catch(() => "unknown");
+    return typeof found === "string" ? arn : found.arn;
+  });
   const letIn = memoized(async (unmapped) => admit(await caller(), unmapped === "true"));
 
   return new KubernetesClient({
@@ -55,9 +61,8 @@ export function connectKubernetes(
       const admitted = await letIn(String(unmapped));
       if (admitted && !retried) return;
       if (admitted) throw new Blocked(pending("Propagating", "Lanyard's own access entry has not taken effect yet."));
-      throw new Blocked(
-        pending("KubernetesRefused", `${message}. ${howToAdmit(pass.runtime, cluster, await caller(), unmapped)}`),
-      );
+      const advice = howToAdmit(pass.runtime, cluster, await callerWithPath(), unmapped);
+      throw new Blocked(pending("KubernetesRefused", `${message}. ${advice}`));
     },
   });
 }

@@ -56,7 +56,10 @@ export async function copyPins(pass: Pass, record: ClusterRecord): Promise<Tags 
     return pins;
   } catch (error) {
     const { reason, message } = verdictOf(error);
-    pass.findings.raise(PIN_COPY, Name, { reason, message: `The pinned tags would be lost with the table: ${message}` });
+    pass.findings.raise(PIN_COPY, Name, {
+      reason,
+      message: `The pinned tags would be lost with the table: ${message}`,
+    });
     return copiedPins;
   }
 }

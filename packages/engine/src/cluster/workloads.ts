@@ -94,7 +94,11 @@ function ownedByAddon({ name, region }: ManagedCluster, addonArn: string): Verdi
   );
 }
 
-async function convergeAssociations(context: ClusterContext, grantees: Grantee[], spared: Claim[]): Promise<WorkloadAccess[]> {
+async function convergeAssociations(
+  context: ClusterContext,
+  grantees: Grantee[],
+  spared: Claim[],
+): Promise<WorkloadAccess[]> {
   const kind = context.kinds.association;
   const accesses = await workloadsOf(context, grantees, "pod");
   const desired = accesses.map((access) => desiredFor(access, associationNow(context, access)));
@@ -119,7 +123,11 @@ async function convergeAssociations(context: ClusterContext, grantees: Grantee[]
   return accesses;
 }
 
-async function convergeAnnotations(context: ClusterContext, grantees: Grantee[], spared: Claim[]): Promise<WorkloadAccess[]> {
+async function convergeAnnotations(
+  context: ClusterContext,
+  grantees: Grantee[],
+  spared: Claim[],
+): Promise<WorkloadAccess[]> {
   const kind = context.kinds.serviceAccount;
   const providers = new Map<string, Promise<Verdict | undefined>>();
   const kept = await inParallel(

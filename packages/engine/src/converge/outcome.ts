@@ -105,8 +105,11 @@ export function leftOutcome<Spec>(pass: Pass, kind: Kind<Spec>, step: Leave<Spec
   if (observed.state === "unknown" && step.why === "Unknown") return failedOutcome(pass, kind, step, observed.problem);
   switch (step.why) {
     case "NotOwned": {
-      const verdict = conflict("NotOwned", `The ${kind.noun} for ${key} exists, and someone else made it.`);
-      return desired?.grants ? outcome(verdict) : reported(verdict);
+      const taken = `The ${kind.noun} for ${key} exists, and someone else made it.`;
+      const fixed = desired && observed.state === "present" && kind.immovable?.(observed.spec, desired.spec);
+      const message = fixed ? `${taken} ${fixed}` : taken;
+      if (!desired?.grants) return reported(conflict("NotOwned", message));
+      return outcome(conflict(fixed ? "NotAdoptable" : "NotOwned", message));
     }
     case "Unclaimed":
       return reported(conflict("Unclaimed", `The ${kind.noun} for ${key} has Lanyard's mark, but no claim.`));

@@ -49,6 +49,11 @@ export function checkPolicy(document: string | undefined, use: "trust" | "permis
     if (listOf(Action ?? NotAction).length === 0) malformed("Missing required field Action.");
     if (Boolean(Principal) !== (use === "trust"))
       malformed(Principal ? "Has prohibited field Principal." : "Missing required field Principal.");
+    // Unconfirmed: IAM may not mind this in a Deny.
+    const isForWebIdentity =
+      listOf(Action).length > 0 && listOf(Action).every((one) => one === "sts:AssumeRoleWithWebIdentity");
+    if (isForWebIdentity && typeof Principal === "object" && Principal.Service)
+      malformed("AssumeRoleWithWebIdentity takes a Federated principal.");
     if (Boolean(Resource ?? NotResource) === (use === "trust"))
       malformed(Resource ? "Has prohibited field Resource." : "Policy statement must contain resources.");
   }

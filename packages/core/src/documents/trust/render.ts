@@ -27,14 +27,26 @@ export interface RenderedTrust {
   refused: { need: TrustNeed; size: number }[];
 }
 
-// IAM wants at least one statement. This denies a call that is never made, so it cannot block one added later.
-const NO_ONE: Statement = { Effect: "Deny", Principal: { Service: POD_SERVICE }, Action: WEB_IDENTITY };
+// IAM wants at least one statement. This one's condition never holds, so it cannot block one added later.
+const NO_ONE: Statement = {
+  Effect: "Deny",
+  Principal: { Service: POD_SERVICE },
+  Action: "sts:AssumeRole",
+  Condition: { StringEquals: { "aws:SourceAccount": "none" } },
+};
+
+/** What version 0.1.0 wrote instead. IAM may refuse the pairing, but where it took it, it stays. */
+const FORMER_NO_ONE: Statement = { Effect: "Deny", Principal: { Service: POD_SERVICE }, Action: WEB_IDENTITY };
+
+const isLike = (statement: Statement, other: Statement) =>
+  statementDigest({ ...statement, Sid: undefined }) === statementDigest(other);
 
 /** A role's whole trust policy: others' statements as they are, then Lanyard's for what those do not admit. */
 export function renderTrust({ current, base = current, needs, sidPrefix, limit }: TrustInput): RenderedTrust {
   const others = statementsOf(base).filter((statement) => !isOwnStatement(statement, sidPrefix));
+  const noOne = statementsOf(current).some((one) => isLike(one, FORMER_NO_ONE)) ? FORMER_NO_ONE : NO_ONE;
   const documentFor = (served: TrustNeed[]): PolicyDocument => {
-    const own = others.length + served.length > 0 ? statementsFor(served) : [NO_ONE];
+    const own = others.length + served.length > 0 ? statementsFor(served) : [noOne];
     const signed = own.map((statement, index) => ({ Sid: `${sidPrefix}${index}`, ...statement }));
     return { ...(base ?? { Version: POLICY_VERSION }), Statement: [...others, ...signed] };
   };
@@ -61,9 +73,8 @@ export function renderTrust({ current, base = current, needs, sidPrefix, limit }
 export function admitsMore(a: PolicyDocument, b: PolicyDocument): boolean {
   const digests = (document: PolicyDocument, effect: Statement["Effect"]) =>
     statementsOf(document)
-      .filter(({ Effect }) => Effect === effect)
-      .map((statement) => statementDigest({ ...statement, Sid: undefined }))
-      .filter((digest) => digest !== statementDigest(NO_ONE));
+      .filter((one) => one.Effect === effect && !isLike(one, NO_ONE) && !isLike(one, FORMER_NO_ONE))
+      .map((statement) => statementDigest({ ...statement, Sid: undefined }));
   const lacks = (some: string[], others: string[]) => some.some((digest) => !others.includes(digest));
   return lacks(digests(a, "Allow"), digests(b, "Allow")) || lacks(digests(b, "Deny"), digests(a, "Deny"));
 }

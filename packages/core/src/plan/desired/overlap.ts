@@ -11,7 +11,9 @@ export const isLevelWithin = (word: Word, words: Word[]): boolean =>
   "level" in word && words.some((one) => allowsWord(one, word));
 
 export const levelGroupsWithin = (groups: string[], words: Word[]): string[] =>
-  groups.filter((group) => rowWords({ arn: "", username: "", groups: [group] }).some((one) => isLevelWithin(one, words)));
+  groups.filter((group) =>
+    rowWords({ arn: "", username: "", groups: [group] }).some((one) => isLevelWithin(one, words)),
+  );
 
 /** `after`, with each level of `before` that it includes. */
 export function entryKeepingLevels(before: EntrySpec, after: EntrySpec): EntrySpec {

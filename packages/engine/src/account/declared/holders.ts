@@ -105,7 +105,13 @@ export function withoutSafeguards({ policies, inlinePolicies }: Permissions, des
   };
 }
 
-export async function syncHolder(holder: Holder, before: HolderSpec, after: HolderSpec, mark?: Mark, denies: Denies = () => false): Promise<void> {
+export async function syncHolder(
+  holder: Holder,
+  before: HolderSpec,
+  after: HolderSpec,
+  mark?: Mark,
+  denies: Denies = () => false,
+): Promise<void> {
   const [oldTags, newTags] = [before.tags ?? {}, after.tags ?? {}];
   const untag = missingFrom(Object.keys(oldTags), Object.keys(newTags));
   const tag = tagList({

@@ -67,7 +67,8 @@ export function declaredKind<Spec extends Placed>(
     },
     write: eachStep((step) =>
       write(step).catch(async (error) => {
-        if (step.action === "create" || !(await isRefusedAsMissing(accountIam, kind.name, step.key, error))) throw error;
+        if (step.action === "create" || !(await isRefusedAsMissing(accountIam, kind.name, step.key, error)))
+          throw error;
         if (step.action === "delete") return accountIam.creations.remove(kind.name, step.key);
         throw new Blocked(pending("Propagating", "IAM's reads disagree about whether it exists."), { cause: error });
       }),

@@ -5,7 +5,14 @@
 
 import type { Tag } from "@aws-sdk/client-iam";
 import type { HolderSpec } from "@lanyard/core/config";
-import { decodePolicy, type PolicyDocument, type Statement, samePolicy, statementDigest, statementsOf } from "@lanyard/core/documents";
+import {
+  decodePolicy,
+  type PolicyDocument,
+  type Statement,
+  samePolicy,
+  statementDigest,
+  statementsOf,
+} from "@lanyard/core/documents";
 import { tryAll } from "../../async.ts";
 import { isNamed, unlessMissing } from "../../errors.ts";
 import { type AccountIam, nameInArn } from "./account-iam.ts";
@@ -108,7 +115,8 @@ export async function syncPermissions(holder: Holder, before: HolderSpec, after:
   /** Gives those that must wait for a removal to make room. */
   async function addWhatFits(steps: Step[]) {
     const waiting: Step[] = [];
-    const add = (step: Step) => step.run().catch((error) => (isOverQuota(error) ? waiting.push(step) : refused.push(error)));
+    const add = (step: Step) =>
+      step.run().catch((error) => (isOverQuota(error) ? waiting.push(step) : refused.push(error)));
     for (const step of steps) await add(step);
     return waiting;
   }

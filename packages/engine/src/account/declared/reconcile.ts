@@ -90,7 +90,8 @@ class DeclaredReconciler {
   }
 
   #applied<Spec>(kind: { name: string }, placed: Placed): Spec | undefined {
-    return claimsOfKind<Spec>(this.#claims, kind.name).find((one) => isLive(one) && one.key === byName(placed))?.applied;
+    return claimsOfKind<Spec>(this.#claims, kind.name).find((one) => isLive(one) && one.key === byName(placed))
+      ?.applied;
   }
 
   /** Those that are not `ready` are neither made nor removed. */
@@ -166,10 +167,16 @@ class DeclaredReconciler {
     const shrinking = policies.flatMap((next) => {
       const last = iam.mode === "enforce" && this.#applied<typeof next>(policy, next);
       const onlyLoses =
-        last && statementsBeyond(next.document, last.document).length === 0 && statementsBeyond(last.document, next.document).length > 0;
+        last &&
+        statementsBeyond(next.document, last.document).length === 0 &&
+        statementsBeyond(last.document, next.document).length > 0;
       return onlyLoses ? { next, now: { ...next, document: last.document } } : [];
     });
-    await this.#converge(policy, policies.map((one) => shrinking.find(({ next }) => next === one)?.now ?? one), byName);
+    await this.#converge(
+      policy,
+      policies.map((one) => shrinking.find(({ next }) => next === one)?.now ?? one),
+      byName,
+    );
     const roles = declaredRoles(iam, region).map((one) => ({
       ...this.#holder("role", one),
       trust: one.trust ?? policyOf([]),
@@ -189,9 +196,17 @@ class DeclaredReconciler {
     // A user who changes groups joins before leaving.
     const losesUsers = (next: (typeof groups)[number]) =>
       this.#applied<typeof next>(group, next)?.users.some((name) => !next.users.includes(name));
-    await this.#converge(group, groups.filter((one) => !losesUsers(one)), byName);
+    await this.#converge(
+      group,
+      groups.filter((one) => !losesUsers(one)),
+      byName,
+    );
     await this.#converge(group, groups.filter(losesUsers), byName);
-    await this.#converge(policy, shrinking.map(({ next }) => next), byName);
+    await this.#converge(
+      policy,
+      shrinking.map(({ next }) => next),
+      byName,
+    );
     const credentials = credentialsIn(iam).map(({ user, type, retain }) => ({
       user: userName(user) ?? user,
       type,

@@ -117,7 +117,13 @@ export function roleKind(accountIam: AccountIam, { name, comparesTrust } = asDec
         pass,
         profiles.map(({ Arn = "" }) => Arn),
       );
-      await syncHolder(roleHolder(iam, RoleName), spec, { ...spec, ...NO_PERMISSIONS }, undefined, deniesIn(accountIam));
+      await syncHolder(
+        roleHolder(iam, RoleName),
+        spec,
+        { ...spec, ...NO_PERMISSIONS },
+        undefined,
+        deniesIn(accountIam),
+      );
       for (const { InstanceProfileName } of profiles) {
         await unlessForbidden(
           iam.send(new RemoveRoleFromInstanceProfileCommand({ RoleName, InstanceProfileName })),

@@ -56,7 +56,8 @@ export function userKind(accountIam: AccountIam) {
       await tryAll([
         () => deleteKeys(iam, UserName),
         () => deletePassword(iam, UserName),
-        () => syncHolder(userHolder(iam, UserName), spec, { ...spec, ...NO_PERMISSIONS }, undefined, deniesIn(accountIam)),
+        () =>
+          syncHolder(userHolder(iam, UserName), spec, { ...spec, ...NO_PERMISSIONS }, undefined, deniesIn(accountIam)),
         ...groups.map(
           ({ GroupName }) =>
             () =>

@@ -13,6 +13,7 @@ import {
   UpdateAccessEntryCommand,
 } from "@aws-sdk/client-eks";
 import { type Principal, pending, SECOND, sameData } from "@lanyard/core";
+import type { Row } from "@lanyard/core/documents";
 import {
   claimsOfKind,
   type Desired,
@@ -37,7 +38,6 @@ import {
   sortedSet,
   type Update,
 } from "@lanyard/core/plan";
-import type { Row } from "@lanyard/core/documents";
 import { fromPages, tryAll } from "../../async.ts";
 import { markTag } from "../../aws/iam.ts";
 import { ABSENT, eachStep } from "../../converge/kind.ts";
@@ -145,7 +145,9 @@ export class EntryKind implements ClusterKind<EntrySpec> {
     const { pass } = this.#context;
     const rows = claimsOfKind<Row>(await pass.records.claimsOf(job), "row").filter(isLive);
     // A level that is new has no binding, so the groups that the row has now are borrowed too.
-    const held = rows.flatMap(({ principal, applied }) => (principal?.id === mark.principalId && applied?.groups) || []);
+    const held = rows.flatMap(
+      ({ principal, applied }) => (principal?.id === mark.principalId && applied?.groups) || [],
+    );
     const borrowed = rows.length > 0 ? sortedSet([...rowFor(key, grants).groups, ...held]).filter(isLevelGroup) : [];
     await this.create(key, { ...spec, groups: [...spec.groups, ...borrowed] }, mark);
     if (borrowed.length > 0) await this.#setIdentity(key, spec);
@@ -162,7 +164,9 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   }
 
   immovable(observed: EntrySpec, desired: EntrySpec) {
-    return observed.type === desired.type ? undefined : `Its type is ${observed.type}, which cannot be changed to ${desired.type}.`;
+    return observed.type === desired.type
+      ? undefined
+      : `Its type is ${observed.type}, which cannot be changed to ${desired.type}.`;
   }
 
   async create(key: string, { type, username, groups, policies }: EntrySpec, mark?: Mark): Promise<void> {
