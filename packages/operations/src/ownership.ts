@@ -212,6 +212,7 @@ export function releaseIam(runtime: Runtime, names: string[]): Promise<Ownership
       throw new UserError(`Lanyard owns no "${stray}". ${choices.length > 0 ? suggest(stray, choices) : ""}`.trim());
     }
     const claims = owned.filter(({ kind, key }) => isNamedIn(names, kind, key));
+    pass.requeue.add({ name: SWEEP });
     return releaseClaims(pass, await readDeclaredKinds(pass), claims);
   });
 }

@@ -21,8 +21,8 @@ export {
   unsupported,
   usernameFor,
 } from "./desired/identity.ts";
-export { isResourceGroup, resourceAccessFor } from "./desired/resource-groups.ts";
 export { entryKeepingLevels, isLevelWithin, levelGroupsWithin } from "./desired/overlap.ts";
+export { isResourceGroup, resourceAccessFor } from "./desired/resource-groups.ts";
 export {
   authKeyOf,
   type BindingSpec,
