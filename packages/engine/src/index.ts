@@ -12,8 +12,6 @@ export {
   regionsIn,
   watchedPlaces,
 } from "./accounts.ts";
-export { chunksOf, fromPages, inParallel, together } from "./async.ts";
-export { enrolledAccounts, regionsIn, watchedPlaces } from "./accounts.ts";
 export { chunksOf, fromPages, inParallel, memoized, together } from "./async.ts";
 export { Aws, type ClientSettings } from "./aws/clients.ts";
 export { describeCluster, listClusters } from "./aws/eks.ts";

@@ -151,7 +151,8 @@ test("the advice for an Identity Center role gives the ARN that an access entry 
   await world.createCluster("prod", { mode: "API_AND_CONFIG_MAP" });
   const role = "AWSReservedSSO_Admin_0123456789abcdef";
   const arn = await world.createRole(`aws-reserved/sso.amazonaws.com/${role}`);
-  await world.iam.attachRolePolicy({ RoleName: role, PolicyArn: "arn:aws:iam::aws:policy/AdministratorAccess" });
+  // Only Identity Center may attach a policy to it.
+  world.sandbox.iam().state.get("role", role).attached.push("arn:aws:iam::aws:policy/AdministratorAccess");
   const { stdout, stderr } = await world.cli("who prod", {
     client: { ...world.sandbox.clientConfig({ role }), maxAttempts: 1 },
   });

@@ -12,9 +12,8 @@ export {
   readableRows,
   sameRow,
 } from "./aws-auth/read.ts";
-export { policyDigest, samePolicy } from "./iam-policy/compare.ts";
-export { resourceCovers } from "./iam-policy/covers.ts";
 export { policyDigest, samePolicy, statementDigest } from "./iam-policy/compare.ts";
+export { resourceCovers } from "./iam-policy/covers.ts";
 export {
   type Conditions,
   conditionsIn,
