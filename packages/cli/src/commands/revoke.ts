@@ -4,7 +4,7 @@ import { type Call, EXIT } from "../io.ts";
 import type { Output } from "../output.ts";
 import { presentTagChanges, printTagChanges, shortName, shortSource, showWord, VIA_NOUNS } from "../present.ts";
 import { parseDurationFlag, parsePrincipal, parseWordArguments } from "../typed.ts";
-import { IF_SLOW, showWaiting, warnIfNotDeployed } from "../waiting.ts";
+import { IF_SLOW, refuseBlindWait, showWaiting, warnIfNotDeployed } from "../waiting.ts";
 
 /** By the first word of a request's source. */
 const NEXT: Record<string, string> = {
@@ -14,13 +14,20 @@ const NEXT: Record<string, string> = {
   discovery: "Remove the nodes that use this role.",
 };
 
+const TAGS_ONLY =
+  "From an enrolled account this sees only the tags and the file. Run it again in Lanyard's own account, to confirm that no access remains.";
+
+const MEND_TAG =
+  "That tag cannot be read, so it keeps what it last granted. Mend it (`lanyard explain` says how), or revoke with no words to remove it whole.";
+
 function printRemaining(out: Output, remaining: Remaining[]): void {
   const next = new Set<string>();
   for (const one of remaining) {
     const { principal, cluster, source = "", via } = one;
     const by = via ? `${VIA_NOUNS[via]} that Lanyard did not grant` : shortSource(source);
     out.line(`${shortName(out, principal)} keeps ${showWord(one)} on ${shortName(out, cluster)}, by ${by}.`, "red");
-    next.add(NEXT[source.replace(/ .*/, "")] ?? "Remove it where it was made. Lanyard removes only its own.");
+    if (one.unreadable) next.add(MEND_TAG);
+    else next.add(NEXT[source.replace(/ .*/, "")] ?? "Remove it where it was made. Lanyard removes only its own.");
   }
   for (const step of next) out.line(`Next: ${step}`, "dim");
 }
@@ -31,10 +38,13 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
     throw new UserError("Name either a cluster, or --everywhere.");
   const [ref, words] = [parsePrincipal(principal), parseWordArguments(typed)];
   const waiting = { timeout: parseDurationFlag("--timeout", options.timeout), progress: showWaiting(out) };
-  const connection = await connect({ longestWait: waiting.timeout });
+  const connection = await connect({ longestWait: waiting.timeout, table: "unlessEnrolled" });
+  refuseBlindWait(connection, options.wait);
   out.progress("Revoking");
   const result = await revoke(connection, ref, words, cluster);
   const { retagged, remaining, unknown, ending } = result;
+  if (options.everywhere && !connection.hasTable)
+    unknown.push({ scope: connection.account, message: "Other accounts' clusters cannot be seen from this one." });
   const observed = [...new Set(ending.flatMap((one) => (one.enforced ? [] : one.cluster)))];
   const enforced = ending.filter((one) => one.enforced);
 
@@ -51,7 +61,8 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
   const clean = !timedOut && remaining.length + observed.length + unknown.length === 0;
   const outcome = { remaining, observed, unknown, timedOut, revoked: options.wait && clean };
   out.json({ retagged: retagged.map(presentTagChanges), ...outcome });
-  if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
+  if (!connection.hasTable) out.warn(TAGS_ONLY);
+  else if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
   else if (clean && options.wait) {
     out.line("Revoked.", "green");
     out.warn("A token in use may work for several minutes more, and a pod's credentials for hours.");
