@@ -52,7 +52,9 @@ export const REMEDIES = {
   PrincipalNotFound: "Create the role or user, or correct its name and path.",
   ReferenceMissing: "Create the resource that it refers to, or see why that one is not granted.",
   NoMembers: "Add a user to the group, or assign the permission set to the account.",
-  AccountNotEnrolled: "Add the account under `accounts` in lanyard.yaml.",
+  AccountNotEnrolled: "Add the account under `accounts` in lanyard.yaml, or move it into a unit of `organization`.",
+  OrganizationNotListed:
+    "Check `organization.id` and `units`. Outside the management account or a delegated administrator, set `listRole`.",
   ObserveMode: "Set `mode: enforce` in lanyard.yaml.",
   Planned: "Run `lanyard sync`, or wait for the next sweep.",
   NamespaceMissing: "Create the namespace.",
@@ -81,12 +83,18 @@ export const REMEDIES = {
   PinnedTagChanged: "Restore the tag, or accept the change with `lanyard approve`.",
   Renewed: "Check that the access is still needed. Add `cooldown` to the rule to prevent this.",
   ClusterFailed: "Delete the cluster and create it again.",
+  AccountPending:
+    "Deploy what `lanyard init organization` prints, or see why its stack failed there, or put the account under `except`.",
+  AccountSuspended: "Have the account reinstated. If it has gone for good, put it under `organization.except`.",
+  AccountDeparted:
+    "List the account under `accounts` and withdraw what asks for this access, or hand it over with `lanyard release`.",
+  PlaceholderInvalid: "Change the rule's words, or narrow its `clusters` so that it leaves this cluster out.",
   UnmanagedAdmin: "Remove it, or declare it and run `lanyard adopt`.",
   PrincipalDeleted: "Remove the row or entry. A new principal of that name would inherit an aws-auth row.",
   NoEffect: "Remove the row or entry, or correct it if the access is wanted.",
   OrphanProvider: "Delete the OIDC provider.",
   AccountRoleOutdated:
-    "Deploy the template of `lanyard init account` there again, or apply the exported module's `account`.",
+    "Deploy the template of `lanyard init account` or `init organization` again, or apply the exported module's `account`.",
   StillInUse: "Remove what still depends on it; it then goes.",
   Undeclared:
     "Put back an `iam` section with its `path` and `mode: enforce` to delete them, or run `lanyard release --iam`.",
@@ -120,7 +128,14 @@ export const conflict = verdict("conflict");
 export const invalid = verdict("invalid");
 export const expired = verdict("expired");
 
-const UNREACHED: Reason[] = ["CallFailed", "Throttled", "AccessDenied", "KubernetesUnreachable", "KubernetesRefused"];
+const UNREACHED: Reason[] = [
+  "CallFailed",
+  "Throttled",
+  "AccessDenied",
+  "KubernetesUnreachable",
+  "KubernetesRefused",
+  "OrganizationNotListed",
+];
 const PASSING: Reason[] = ["Propagating", "AwaitingTrust", "Throttled", "CallFailed"];
 
 /** A call failed, so Lanyard could not do its work. */

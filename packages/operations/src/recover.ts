@@ -41,10 +41,10 @@ async function relistOrganization(base: Runtime): Promise<Pick<Recovery, "failur
   const { runtime, findings } = collecting(base);
   const { organization } = await runCommandPass(runtime, organizationScope(base), sweepOrganization);
   // Going on would take every account for one that is not enrolled, and revoke what its roles have elsewhere.
-  const unlisted = findings.find(({ reason }) => reason === "CallFailed");
-  if (unlisted) throw new UserError(`${unlisted.message}\n${REMEDIES.CallFailed}`);
+  const unlisted = findings.find(({ reason }) => reason === "OrganizationNotListed");
+  if (unlisted) throw new UserError(`${unlisted.message}\n${REMEDIES.OrganizationNotListed}`);
   const failures = findings.flatMap(({ reason, resource, message }) =>
-    reason === "AccountNotEnrolled" ? { scope: resource, message } : [],
+    reason === "AccountPending" ? { scope: resource, message } : [],
   );
   return { runtime: { ...base, organization }, failures };
 }

@@ -3,7 +3,11 @@
  * and `ends` is what the role alice can do on the cluster blue afterwards.
  */
 
+import assert from "node:assert/strict";
+import { Admin } from "@lanyard/cli/local/admin";
+import { MEMBER } from "../../support/accounts.ts";
 import { MINUTE } from "../../support/faults/fault-world.ts";
+import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
 import { ALLOW } from "../simulation/model.ts";
 import { sectionFor } from "../simulation/pod-roles.ts";
 
@@ -97,6 +101,8 @@ function lifeOfAWorkload(method) {
   ];
 }
 
+const member = ({ sandbox }) => new Admin(sandbox, { account: MEMBER });
+
 export const STORIES = [
   ...WAYS_IN.flatMap(lifeOfAGrant),
   ...["pod", "irsa"].flatMap(lifeOfAWorkload),
@@ -133,6 +139,19 @@ export const STORIES = [
     mode: "API",
     act: (world) => world.deploy(fileWith({}, { podIdentityAgent: true })),
     ends: [],
+  },
+  {
+    name: "account joins the organization",
+    async before(world) {
+      await deploying({ organization: ORGANIZATION })(world);
+      await member(world).startCluster("green", "API");
+    },
+    act(world) {
+      joinUnit(world, MEMBER);
+      return member(world).createRole("bob", { "lanyard/access/green": "view" });
+    },
+    ends: [],
+    check: (world) => assert.equal(member(world).levelOf("green", "bob"), "view"),
   },
   { name: "declared IAM made", act: declared, ends: [], declares: DECLARED },
   {

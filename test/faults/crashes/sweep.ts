@@ -54,6 +54,7 @@ async function tell(name, hook, { disturbed }) {
     await world.advance(MINUTE + RECOVERY);
 
     assert.deepEqual(abilitiesOfAlice(world), story.ends);
+    story.check?.(world);
     if (story.ends.length === 0) assert.deepEqual((await readHoldings(world))("alice"), []);
     const { entities } = world.sandbox.iam().state;
     const declared = [...entities].flatMap(([key, { path }]) => (path === "/lanyard/" ? key : []));

@@ -11,9 +11,12 @@ const PYTHON = fileURLToPath(new URL("../../../.servers/moto/bin/python", import
 const SERVE = `
 import logging, sys
 from moto.awslambda.models import LambdaBackend
+import flask
 from moto.server import ThreadedMotoServer
 # It would run a queue's function in Docker. This way each message stays in its queue.
 LambdaBackend.send_sqs_batch = lambda *_: False
+# Where moto names no type, Flask calls its answer a web page. AWS never does, and Lanyard refuses one.
+flask.Response.default_mimetype = "application/octet-stream"
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
 server.start()

@@ -7,6 +7,7 @@ import { arnIn, type Target } from "../target.ts";
 import { assumeAccountRoles, reconcileAccount } from "./accounts.ts";
 import { manageDeclaredIam } from "./declared-iam.ts";
 import { manageNetworkInterfaces } from "./network.ts";
+import { assumeMemberRoles, assumePastAndPresentMemberRoles, listOrganization } from "./organization.ts";
 import { copyPinnedTags } from "./pins.ts";
 import { readPrincipals } from "./principals.ts";
 import { allow } from "./statements.ts";
@@ -42,6 +43,7 @@ const PERMISSIONS: Record<FunctionName, (target: Target) => Statement[]> = {
     ...receiveFrom(target, "events"),
     ...readPrincipals(target, target.account),
     ...assumeAccountRoles(target),
+    ...assumeMemberRoles(target),
   ],
   reconcile: (target) => [
     ...useTable(target, "DeleteItem", "BatchGetItem", "BatchWriteItem"),
@@ -50,6 +52,8 @@ const PERMISSIONS: Record<FunctionName, (target: Target) => Statement[]> = {
     ...publishResults(target),
     ...copyPinnedTags(target),
     ...assumeAccountRoles(target),
+    ...listOrganization(target),
+    ...assumePastAndPresentMemberRoles(target),
     ...reconcileAccount(target, target.account),
     ...manageDeclaredIam(target),
     ...manageNetworkInterfaces("reconcile", target),

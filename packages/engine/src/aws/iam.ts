@@ -48,7 +48,7 @@ async function readUser(client: IAMClient, UserName: string): Promise<Principal>
 export async function readPrincipal(home: Home & { aws: Aws }, principalKey: string, aws = home.aws): Promise<Lookup> {
   const { account = "", type, name = "" } = parsePrincipalKey(principalKey) ?? {};
   if (accountState(home, account) === "unknown") {
-    throw new Blocked(pending("CallFailed", `No listing has said whether account ${account} is enrolled.`));
+    throw new Blocked(pending("OrganizationNotListed", `No listing has said whether account ${account} is enrolled.`));
   }
   if (!enrolledAccounts(home).includes(account)) return "unenrolled";
   const iam = aws.iam(account);

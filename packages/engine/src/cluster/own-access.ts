@@ -11,7 +11,7 @@ import {
   LEVEL_POLICIES,
   type Policies,
 } from "@lanyard/core/plan";
-import { matchesCluster } from "@lanyard/core/policy";
+import { allowRulesOn, standingGrantsOn } from "@lanyard/core/policy";
 import { memoized } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { converge } from "../converge/converge.ts";
@@ -96,9 +96,7 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
     }
     return false;
   }
-  const words = [...config.allow, ...config.grants].flatMap((rule) =>
-    matchesCluster(rule.clusters, cluster) ? rule.words : [],
-  );
+  const words = [...allowRulesOn(config, cluster), ...standingGrantsOn(config, cluster)].flatMap((rule) => rule.words);
   const deliversSecrets = config.iam?.users.some(
     (user) => user.accessKey?.kubernetesSecret || user.loginProfile?.kubernetesSecret,
   );

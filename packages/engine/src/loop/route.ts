@@ -1,18 +1,19 @@
 /** Turns an event into jobs. */
 
-import { CLUSTER_NAME, parseClusterArn, principalKeyOf, principalKeyOfArn } from "@lanyard/core";
+import { CLUSTER_NAME, MINUTE, parseClusterArn, principalKeyOf, principalKeyOfArn } from "@lanyard/core";
 import { issuerOf } from "@lanyard/core/documents";
 import { isLive } from "@lanyard/core/plan";
 import { isLanyardTag } from "@lanyard/core/requests";
 import { PRINCIPAL_CALLS } from "@lanyard/deployment";
 import { usesPodRoles } from "../account/pod-roles/sources.ts";
 import { clusterJobsFor, groupKey, reindex, tagsAndGroupsOf, trustJobsFor } from "../account/principal-changes.ts";
-import { enrolledAccounts, isWatched } from "../accounts.ts";
+import { accountState, enrolledAccounts, isWatched } from "../accounts.ts";
 import { together } from "../async.ts";
 import { NODE_REMOVAL } from "../cluster/nodes.ts";
 import { MalformedMessage, verdictOf } from "../errors.ts";
+import { withOrganization } from "../organization/stored.ts";
 import type { Runtime } from "../runtime.ts";
-import { accountScope, clusterScope } from "../scopes.ts";
+import { accountScope, clusterScope, organizationScope } from "../scopes.ts";
 import { forgetTagWriters, saveTagWriter } from "../state/attribution.ts";
 import { knownClusters } from "../state/fleet.ts";
 import { readClaim } from "../state/items.ts";
@@ -23,13 +24,25 @@ import type { AwsEvent } from "./event.ts";
 import { assertFileIsDeployed } from "./outdated.ts";
 
 /** `queuedAt` is when the event reached the queue, by which time its change had been made. */
-export async function route(runtime: Runtime, event: AwsEvent, queuedAt: number): Promise<void> {
+export async function route(base: Runtime, event: AwsEvent, queuedAt: number): Promise<void> {
   if (event.ignorable) return;
+  const runtime = await withOrganization(base);
+  await enqueue(runtime, jobsForNewAccount(runtime, event));
   const isInScope =
     event.service === "iam" ? enrolledAccounts(runtime).includes(event.account) : isWatched(runtime, event);
   if (!isInScope) return assertFileIsDeployed(runtime);
   const jobsFor = event.service === "iam" ? jobsForIamEvent : jobsForEksEvent;
   await enqueue(runtime, await jobsFor(runtime, event, queuedAt));
+}
+
+/** An account that sends events has its stack, so it need not wait for the sweep. However many come, listings stay a minute apart. */
+function jobsForNewAccount(runtime: Runtime, { account }: AwsEvent): NewJob[] {
+  const { organization, config } = runtime;
+  const isNew =
+    !enrolledAccounts(runtime).includes(account) && (accountState(runtime, account) ?? "pending") === "pending";
+  if (!organization || !isNew || config.organization?.except.includes(account)) return [];
+  const at = Math.max(runtime.now(), organization.listedAt + MINUTE);
+  return [{ scope: organizationScope(runtime), name: SWEEP, lane: "sweep", at }];
 }
 
 /** Gives the keys of the `lanyard/` tags that the call named. */

@@ -43,7 +43,7 @@ export async function sweepOrganization(pass: Pass): Promise<Runtime> {
   await reportAccounts({ ...pass, runtime }, next);
   for (const [parent, why] of listing.failures) {
     const message = `${parent} could not be listed, so no account joins or departs there: ${why}`;
-    findings.raise(ACCOUNTS, parent, { reason: "CallFailed", message });
+    findings.raise(ACCOUNTS, parent, { reason: "OrganizationNotListed", message });
   }
   if (listing.failures.size > 0) requeue.retry(SWEEP);
   else await saveSweepTime(records, scope, pass.now);
@@ -64,8 +64,8 @@ async function reportAccounts(pass: Pass, { listing, waits }: Awaited<ReturnType
     findings.raise(ACCOUNTS, accountScope(runtime, id), { reason, message });
   };
   // Without a complete listing, one that was pending may not have been tried again.
-  if (listing.failures.size > 0) await findings.keep(ACCOUNTS, "AccountNotEnrolled");
-  for (const [id, wait] of waits) report(id, "AccountNotEnrolled", `is pending. ${wait}`);
+  if (listing.failures.size > 0) await findings.keep(ACCOUNTS, "AccountPending");
+  for (const [id, wait] of waits) report(id, "AccountPending", `is pending. ${wait}`);
 
   // To put an account that has gone under `except` is to say that it is known.
   const unacknowledged = (state: AccountState) =>
@@ -76,14 +76,14 @@ async function reportAccounts(pass: Pass, { listing, waits }: Awaited<ReturnType
 
   const granted = await readGrantedAccess(runtime);
   for (const id of suspended) {
-    report(id, "AccountNotEnrolled", `is suspended or closed. ${describeLeftBehind(accessOf(id, granted))}`);
+    report(id, "AccountSuspended", `is suspended or closed. ${describeLeftBehind(accessOf(id, granted))}`);
   }
   await inParallel(departed, async (id) => {
     const access = await withoutDeletedClusters(pass, id, accessOf(id, granted));
     if (access.length === 0) return;
     report(
       id,
-      "AccountNotEnrolled",
+      "AccountDeparted",
       `is no longer among the organization's enrolled accounts. ${describeLeftBehind(access)}`,
     );
   });
