@@ -49,6 +49,7 @@ export function createProgram(io: Io, finished: (code: number) => void): Command
   attach(commands.initAccount, () => import("./commands/init-account.ts"));
   attach(commands.initOrganization, () => import("./commands/init-organization.ts"));
   attach(commands.initPlanner, () => import("./commands/init-planner.ts"));
+  attach(commands.initCrds, () => import("./commands/init-crds.ts"));
   attach(commands.validate, () => import("./commands/validate.ts"));
   attach(commands.presets, () => import("./commands/presets.ts"));
   attach(commands.plan, () => import("./commands/plan.ts"));

@@ -1,11 +1,15 @@
+import { UserError } from "@lanyard/core";
 import { ConfigError, formatProblem } from "@lanyard/core/config";
 import { DEFAULT_CONFIG, readConfig } from "../files.ts";
 import { type Call, EXIT } from "../io.ts";
 import { count } from "../output.ts";
 import { strandedBy, warnOfStranded } from "../stranded.ts";
 
-export default async function run({ io, out, options, args, connect }: Call<"validate">) {
-  const [file = options.config ?? DEFAULT_CONFIG] = args;
+export default async function run(call: Call<"validate">) {
+  const { io, out, options, args, connect } = call;
+  if (options.cluster !== undefined) return (await import("./validate-manifests.ts")).default(call, options.cluster);
+  const [[file = options.config ?? DEFAULT_CONFIG, second]] = args;
+  if (second) throw new UserError("Name one configuration file, or add --cluster to check manifests.");
   try {
     const { warnings } = await readConfig(io, file);
     const stranded = options.deployed ? await strandedBy(file, connect) : undefined;

@@ -59,6 +59,10 @@ export function defineSetupCommands(program: Parent) {
     initPlanner: awsCommand(init, "planner")
       .description("print the policy of a read-only role that can plan")
       .option("--account <id>", "the policy for that role in an enrolled account"),
+    initCrds: init
+      .command("crds")
+      .description("print the definition of PodRole, to install by GitOps")
+      .option("--operator", "also print aws-iam-operator's six kinds"),
     exportTerraform: program
       .command("export")
       .description("write the deployment for another tool")
@@ -72,9 +76,14 @@ export function defineSetupCommands(program: Parent) {
       .option(...PROFILE_OPTION)
       .option(...JSON_OPTION),
     validate: program
-      .command("validate [file]")
-      .description("check lanyard.yaml")
-      .option("--config <file>", "the same as naming the file (default: lanyard.yaml)")
+      .command("validate [file...]")
+      .description("check lanyard.yaml, or a team's manifests against it")
+      .option("--config <file>", "the configuration file (default: lanyard.yaml)")
+      .option("--cluster <name>", "the files are manifests, for the cluster of this name or ARN")
+      .option("--account <id>", "the cluster's account, if a rule depends on it")
+      .option("--tag <key=value>", "one of the cluster's tags, likewise", (tag, tags: string[] = []) => [...tags, tag])
+      .option("--oidc-provider <arn>", "the cluster's OIDC provider, if a Role trusts it")
+      .option("-n, --namespace <name>", "for manifests that name none", "default")
       .option("--deployed", "also check that deploying it would leave no access that Lanyard could not remove")
       .addOption(stageOption())
       .option(...REGION_OPTION)

@@ -22,7 +22,7 @@ export {
   usernameFor,
 } from "./desired/identity.ts";
 export { entryKeepingLevels, isLevelWithin, levelGroupsWithin } from "./desired/overlap.ts";
-export { isResourceGroup, resourceAccessFor } from "./desired/resource-groups.ts";
+export { isResourceGroup, resourceAccessFor, withResourceGroups } from "./desired/resource-groups.ts";
 export {
   authKeyOf,
   type BindingSpec,

@@ -7,7 +7,6 @@ import {
   claimsOfKind,
   type Desired,
   type EntrySpec,
-  entryFor,
   fitIdentity,
   isLevelWithin,
   rowFor,
@@ -48,7 +47,7 @@ export function reconcileAccess(context: ClusterContext, grantees: Grantee[]): P
   const { cluster, kinds } = context;
   const entries: Mapping<EntrySpec> = {
     ...{ backend: "entries", works: cluster.hasEntries, delay: ENTRY_DELAY, kind: kinds.entry },
-    ...{ keyFor: (arn) => arn, specFor: entryFor, obstacle: obstacleToEntry },
+    ...{ keyFor: (arn) => arn, specFor: (arn, grants) => kinds.entry.specFor(arn, grants), obstacle: obstacleToEntry },
   };
   const rows: Mapping<Row> = {
     ...{ backend: "aws-auth", works: cluster.hasAwsAuth, delay: 0, kind: kinds.row },

@@ -35,8 +35,8 @@ async function reachGoal(pass: Pass, arn: string, kind: Kind<RoleSpec>, goal: Po
   pass.findings.reset(podRolesJob(arn));
   pass.requeue.at(podRolesJob(arn), goal.until);
   for (const { step, verdict } of await converge(pass, kind, goal)) {
-    const isNew = step.desired && !verdict && (step.action === "create" || !step.claim?.applied);
-    if (isNew) pass.requeue.add({ scope: arn, name: podRoleKey(pass, step.key) });
+    const isNewlyInPlace = step.desired && !verdict && (step.action !== "leave" || !step.claim?.applied);
+    if (isNewlyInPlace) pass.requeue.add({ scope: arn, name: podRoleKey(pass, step.key) });
     // Soon after an earlier write, the read behind this change may not have shown all that had to be undone.
     const isChanged = step.claim && isLive(step.claim) && !sameData(step.claim.applied, step.desired?.spec);
     if (isChanged && !verdict && goal.enforce) pass.requeue.at(POD_ROLES, pass.now + SETTLE_TIME);

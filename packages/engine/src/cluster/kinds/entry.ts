@@ -27,6 +27,7 @@ import {
   isDeadEntry,
   isLevelGroup,
   isLive,
+  isResourceGroup,
   MARK_KEY,
   type Mark,
   type Policies,
@@ -37,11 +38,15 @@ import {
   scopeChanges,
   sortedSet,
   type Update,
+  type Write,
+  withResourceGroups,
 } from "@lanyard/core/plan";
+import type { Grant } from "@lanyard/core/requests";
 import { fromPages, tryAll } from "../../async.ts";
 import { markTag } from "../../aws/iam.ts";
 import { ABSENT, eachStep } from "../../converge/kind.ts";
 import { Blocked, isNamed, messageOf, unlessMissing, WriteConflict } from "../../errors.ts";
+import { BINDINGS } from "./binding.ts";
 import type { ClusterKind, KindContext, Origin } from "./kind.ts";
 
 /** EKS takes some seconds to start using an entry that it already shows. */
@@ -60,7 +65,6 @@ export class EntryKind implements ClusterKind<EntrySpec> {
   readonly exceeds = entryComparison.exceeds;
   readonly usable = entryComparison.usable;
   readonly essential = entryComparison.essential;
-  readonly narrow = entryFor;
   readonly #context: KindContext;
   /** Each entry as it was last read. */
   readonly #shown = new Map<string, AccessEntry | undefined>();
@@ -71,6 +75,16 @@ export class EntryKind implements ClusterKind<EntrySpec> {
 
   #of(principalArn: string) {
     return { clusterName: this.#context.cluster.name, principalArn };
+  }
+
+  specFor(principalArn: string, grants: Grant[]): EntrySpec {
+    const entry = entryFor(principalArn, grants);
+    return this.#context.cluster.settings?.customResources ? withResourceGroups(entry, grants) : entry;
+  }
+
+  narrow(principalArn: string, grants: Grant[], was: EntrySpec): EntrySpec {
+    const entry = this.specFor(principalArn, grants);
+    return { ...entry, groups: entry.groups.filter((group) => !isResourceGroup(group) || was.groups.includes(group)) };
   }
 
   policyArn(name: string): string {
@@ -131,7 +145,15 @@ export class EntryKind implements ClusterKind<EntrySpec> {
     return !this.#shown.get(principal.arn)?.tags?.[MARK_KEY] && this.isDead(principal.arn, principal);
   }
 
-  readonly write = eachStep<EntrySpec>(async (step) => {
+  async write(steps: Write<EntrySpec>[]) {
+    const groupsOf = (spec?: EntrySpec) => spec?.groups.filter(isResourceGroup) ?? [];
+    const rebinds = steps.some(({ desired, claim }) => !sameData(groupsOf(desired?.spec), groupsOf(claim?.applied)));
+    // Before the write: after it, nothing would show that the groups' bindings have work.
+    if (rebinds) await this.#context.pass.requeue.addNow({ name: BINDINGS });
+    return this.#writeEach(steps);
+  }
+
+  readonly #writeEach = eachStep<EntrySpec>(async (step) => {
     // EKS ties an entry to its principal's unique id, and its type is fixed.
     const remake =
       step.action === "update" && (step.otherPrincipal || step.observed.spec.type !== step.desired.spec.type);
