@@ -12,6 +12,7 @@ import {
   type Policies,
 } from "@lanyard/core/plan";
 import { allowRulesOn, standingGrantsOn } from "@lanyard/core/policy";
+import { accountRoleArn, roleName } from "@lanyard/deployment";
 import { memoized } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
 import { converge } from "../converge/converge.ts";
@@ -20,7 +21,9 @@ import { Blocked } from "../errors.ts";
 import { KubernetesClient } from "../kubernetes/client.ts";
 import { clusterToken } from "../kubernetes/token.ts";
 import type { Runtime } from "../runtime.ts";
+import { readDeployment } from "../state/fleet.ts";
 import { readLiveClaims } from "../state/items.ts";
+import { readPolls } from "../state/resources.ts";
 import type { ClusterContext } from "./context.ts";
 import { OWN_ENTRY } from "./kinds/entry.ts";
 import type { KubernetesAccess } from "./kinds/kind.ts";
@@ -87,6 +90,8 @@ function howToAdmit(runtime: Runtime, cluster: ManagedCluster, arn: string, unma
 const ownClaims = async (pass: Pass) =>
   claimsOfKind<EntrySpec>(await pass.records.claimsOf(OWN_ENTRY), OWN_ENTRY).filter(isLive);
 
+const hasReadResources = async ({ runtime, scope }: Pass) => (await readPolls(runtime, [scope])).size > 0;
+
 /** The least that lets Lanyard do what the file can ask of it here, and undo what it has done. */
 async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<Policies> {
   const { config } = pass.runtime;
@@ -101,8 +106,9 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
     (user) => user.accessKey?.kubernetesSecret || user.loginProfile?.kubernetesSecret,
   );
 
-  // Only a cluster admin may bind the role cluster-admin.
-  if (cluster.backend === "aws-auth" || (await hasMadeWhatNeeds("cluster-admin"))) {
+  // Only a cluster admin may bind the role cluster-admin, and no other policy covers a custom resource.
+  const readsResources = cluster.settings?.customResources || (await hasReadResources(pass));
+  if (cluster.backend === "aws-auth" || readsResources || (await hasMadeWhatNeeds("cluster-admin"))) {
     return { [LEVEL_POLICIES["cluster-admin"]]: "cluster" };
   }
   const editsAnywhere = words.some(({ kind }) => kind === "irsa") || deliversSecrets;
@@ -117,13 +123,32 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
   };
 }
 
+async function ownEntrySpec(context: ClusterContext, arn: string): Promise<EntrySpec> {
+  return { type: "STANDARD", username: defaultUsername(arn), groups: [], policies: await leastPolicies(context) };
+}
+
+/** The entry is made when the cluster first refuses the functions, which a plan, run by a person, would not meet. */
+async function planFirstEntry(context: ClusterContext): Promise<void> {
+  const { pass, cluster } = context;
+  const { runtime, scope } = pass;
+  const { settings, account, hasEntries } = cluster;
+  if (!settings?.customResources || settings.kubernetesRole || !hasEntries || (await hasReadResources(pass))) return;
+  const isHome = account === runtime.account;
+  if (isHome && !(await readDeployment(runtime))) return;
+  const key = isHome
+    ? `arn:${runtime.partition}:iam::${account}:role/${roleName(runtime.stage, "reconcile")}`
+    : accountRoleArn(runtime, account);
+  const change = { action: "create", kind: OWN_ENTRY, key, after: await ownEntrySpec(context, key) } as const;
+  runtime.observer.onPlanned?.({ scope, ...change, drift: false, enforced: true });
+}
+
 /** With the role's id, so that the entry is made again when a new deployment has remade the role. */
 async function convergeOwnEntry(
   context: ClusterContext,
   { arn, id }: { arn: string; id?: string },
   claims: Claim<EntrySpec>[],
 ) {
-  const spec = { type: "STANDARD", username: defaultUsername(arn), groups: [], policies: await leastPolicies(context) };
+  const spec = await ownEntrySpec(context, arn);
   context.pass.findings.reset(OWN_ENTRY);
   const desired = [{ key: arn, job: OWN_ENTRY, spec, principal: { arn, id } }];
   const outcomes = await converge(context.pass, context.kinds.ownEntry, { desired, claims, enforce: true });
@@ -149,7 +174,8 @@ export async function admitSelf(context: ClusterContext, caller: string, unmappe
 export async function reconcileOwnEntry(context: ClusterContext): Promise<void> {
   const { pass, cluster } = context;
   const claims = await ownClaims(pass);
-  if (!claims[0] || !cluster.enforce) return;
+  if (!cluster.enforce) return;
+  if (!claims[0]) return pass.dry ? planFirstEntry(context) : undefined;
   if (cluster.hasKubernetes && !cluster.settings?.kubernetesRole)
     await convergeOwnEntry(context, claims[0].principal ?? { arn: claims[0].key }, claims);
   else await removeOwnEntry(context);
