@@ -1,21 +1,26 @@
 /** All that a story leaves behind, without what differs from run to run. */
 
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
+import { conditionOf, POD_ROLES } from "../../support/custom-resources.ts";
 import { outlineOfTable } from "../../support/table.ts";
 
 const VARYING = [
   /\b(AROA|AIDA|AGPA|ANPA|AKIA)[0-9A-Z]{12,}/g,
   /\/id\/[0-9A-F]{32}/g,
   /claim=[\w-]+/g,
+  // The end of a pod's role's name, which follows from its namespace's uid.
+  /(?<=-)[0-9a-f]{12}\b/g,
   /\d{4}-\d\d-\d\dT[\d:.]+Z/g,
 ];
 
 const stableText = (value) => VARYING.reduce((text, pattern) => text.replace(pattern, "…"), JSON.stringify(value));
 
 function inCluster({ shown, entries, associations, addons, objects }) {
-  const resources = ["configmaps", "serviceaccounts", "secrets", "rolebindings", "clusterrolebindings"];
+  const resources = ["configmaps", "serviceaccounts", "secrets", "rolebindings", "clusterrolebindings", "clusterroles"];
   return [
     ["cluster", shown.name],
+    ...objects.list("customresourcedefinitions").map(({ metadata }) => [metadata.name, metadata.annotations]),
+    ...objects.list(POD_ROLES).map((one) => [one.metadata.name, conditionOf(one)]),
     ...[...entries].map(([arn, { shown, policies }]) => [
       arn,
       shown.username,

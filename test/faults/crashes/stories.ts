@@ -6,6 +6,7 @@
 import assert from "node:assert/strict";
 import { Admin } from "@lanyard/cli/local/admin";
 import { MEMBER } from "../../support/accounts.ts";
+import { allowing, POD_ROLES, storePodRole, TEAM_RULE } from "../../support/custom-resources.ts";
 import { MINUTE } from "../../support/faults/fault-world.ts";
 import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
 import { ALLOW } from "../simulation/model.ts";
@@ -103,7 +104,38 @@ function lifeOfAWorkload(method) {
 
 const member = ({ sandbox }) => new Admin(sandbox, { account: MEMBER });
 
+const allowingTeams = (actions) => (world) =>
+  world.deploy(fileWith({ namespaces: [{ ...TEAM_RULE, actions }] }, { customResources: true }));
+const applying = (action) => (world) => storePodRole(world, "blue", "web/app", allowing(action, "web"));
+
+async function installPodRole(world) {
+  await allowingTeams(TEAM_RULE.actions)(world);
+  await world.advance(SECOND);
+}
+
+async function grantPodRole(world) {
+  await installPodRole(world);
+  applying("s3:PutObject")(world);
+  await world.advance(MINUTE);
+}
+
+/** `podMay` is what the pods of web/app can do afterwards. */
+const LIFE_OF_A_POD_ROLE = [
+  { name: "PodRole installed", before: tagging("access", "edit:web"), act: installPodRole, ends: EDIT_WEB, podMay: [] },
+  ...[
+    { name: "PodRole granted", before: installPodRole, act: applying("s3:GetObject"), may: "s3:GetObject" },
+    { name: "PodRole edited", act: applying("s3:GetObject"), may: "s3:GetObject" },
+    { name: "PodRole edit denied", act: applying("s3:*"), may: "s3:PutObject" },
+    { name: "PodRole deleted", act: (world) => world.cluster("blue").objects.delete(POD_ROLES, "web", "app") },
+    { name: "PodRole's rule narrowed", act: allowingTeams(["s3:GetObject"]) },
+  ].map(({ may, ...story }) => ({
+    ...{ before: grantPodRole, ends: [], ...story },
+    podMay: may ? [`${may} arn:aws:s3:::data/web/*`] : [],
+  })),
+].map((story) => ({ ...story, mode: "API" }));
+
 export const STORIES = [
+  ...LIFE_OF_A_POD_ROLE,
   ...WAYS_IN.flatMap(lifeOfAGrant),
   ...["pod", "irsa"].flatMap(lifeOfAWorkload),
   {

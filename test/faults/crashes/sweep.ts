@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { permissionsOfPod } from "../../support/custom-resources.ts";
 import { FaultWorld, MINUTE, RECOVERY, SECOND } from "../../support/faults/fault-world.ts";
 import { readHoldings } from "../../support/table.ts";
 import { abilitiesNow } from "../simulation/observed.ts";
@@ -61,6 +62,7 @@ async function tell(name, hook, { disturbed }) {
     assert.deepEqual(declared.sort(), story.declares ?? []);
     const podRoles = judgePodRoles(world, { workload: story.workload, clusters: world.sandbox.clusters(world) });
     assert.deepEqual(podRoles, { lacking: [], left: [] });
+    if (story.podMay) assert.deepEqual(permissionsOfPod(world, "blue", "web/app"), story.podMay);
     const results = published.map((event) => `${event["detail-type"]} ${event.detail.word ?? ""}`);
     const ending = await endingOf(world);
     // No event tells of Lanyard's own writes to IAM, so it is the sweep that makes the index exact after them.

@@ -19,6 +19,8 @@ export class Actions {
   /** Whether a handler is at work, and so may hold a trust policy that it read earlier. */
   interrupting = false;
   backend;
+  /** The rules for PodRoles, in a history that has them. */
+  namespaces;
   #world;
   #model;
   #referee;
@@ -32,8 +34,18 @@ export class Actions {
   }
 
   deploy(mode = "enforce") {
-    const settings = { mode, backend: this.backend, oidc: true, createServiceAccounts: true };
-    return this.#world.deploy({ clusters: [{ match: { name: "*" }, ...settings }], allow: ALLOW });
+    const settings = {
+      mode,
+      backend: this.backend,
+      oidc: true,
+      createServiceAccounts: true,
+      customResources: Boolean(this.namespaces),
+    };
+    return this.#world.deploy({
+      clusters: [{ match: { name: "*" }, ...settings }],
+      allow: ALLOW,
+      namespaces: this.namespaces,
+    });
   }
 
   switchBackend() {

@@ -3,6 +3,7 @@
 import fc from "fast-check";
 import { DAY, MINUTE, SECOND } from "../../support/faults/fault-world.ts";
 import { CLUSTERS, ROLES } from "./model.ts";
+import { podRoleActions } from "./teams.ts";
 
 const oneOf = fc.constantFrom;
 const record = (fields) => fc.record(fields, { noNullPrototype: true });
@@ -106,4 +107,5 @@ export const histories = record({
   roles: fc.tuple(...ROLES.map(() => record({ path, tags: fc.array(tag, { minLength: 1, maxLength: 3 }) }))),
   steps: fc.array(step, { minLength: 1, maxLength: 8, size: "max" }),
   endsInObserveMode: rarely(fc.constant(true)),
+  podRoles: rarely(podRoleActions, 3),
 });

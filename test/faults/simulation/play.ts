@@ -9,6 +9,7 @@ import { Actions } from "./actions.ts";
 import { histories, LONG_GRANT } from "./history.ts";
 import { CLUSTERS, Model, ROLES } from "./model.ts";
 import { Referee, Violation } from "./referee.ts";
+import { PodRoleTeams } from "./teams.ts";
 
 /** Longer than any lease. */
 const STALL = 5.5 * MINUTE;
@@ -32,6 +33,7 @@ class Play {
   #world;
   #referee;
   #actions;
+  #teams;
   #log;
   #start;
   #violation;
@@ -69,6 +71,7 @@ class Play {
     this.#log?.(`    ${call.action} ${subject.filter(Boolean).join(" ")}`);
     try {
       this.#referee.afterWrite(call);
+      this.#teams?.afterWrite(call);
     } catch (error) {
       // Thrown from here, it would only be one more failed call to Lanyard.
       this.#violation ??= error;
@@ -139,7 +142,7 @@ class Play {
     return fate === "doubled" ? [event, event] : fate ? [] : [event];
   }
 
-  async #step({ action, fault, events, wait }) {
+  async #step({ action, fault, events, wait }, byTeam) {
     const { buses } = this.#world.sandbox;
     const overtaken = this.#late.splice(0);
     if (fault || events) this.#log?.(JSON.stringify({ events, fault }));
@@ -148,6 +151,11 @@ class Play {
     this.#count(action.do);
     await this.#act(action);
     buses.tamper = (event) => [event];
+    if (byTeam) {
+      this.#log?.(JSON.stringify(byTeam));
+      this.#count(byTeam.do);
+      await this.#teams[byTeam.do](byTeam);
+    }
     if (wait !== undefined) await this.#wait(wait);
     for (const event of overtaken.reverse()) buses.deliver(event);
   }
@@ -176,6 +184,7 @@ class Play {
   async #checkAll(when) {
     this.#log?.(`checks, ${when}`);
     this.#referee.checkAccess();
+    this.#teams?.checkAtRest();
     await this.#referee.checkAnswers();
   }
 
@@ -187,9 +196,10 @@ class Play {
 
   async run(history) {
     const world = this.#world;
+    if (history.podRoles) this.#teams = new PodRoleTeams(world, this.#actions);
     await this.#begin(history);
     world.sandbox.iam().lag = history.iamLag;
-    for (const step of history.steps) await this.#step(step);
+    for (const [index, step] of history.steps.entries()) await this.#step(step, history.podRoles?.[index]);
     for (const event of this.#late.reverse()) world.sandbox.buses.deliver(event);
     await this.#wait(0);
 

@@ -153,7 +153,10 @@ export class Referee {
         !arn.endsWith("/lanyard") && !serves(arn, (word) => !WORKLOADS[word] && word !== `group:${RIVALS_GROUP}`);
       const isCurrent = (arn) => world.sandbox.iam().state.at(arn);
       const rows = rowsOf(cluster).filter(({ username }) => username !== "rival");
-      const groups = rows.flatMap((row) => row.groups);
+      const groups = [
+        ...rows.flatMap((row) => row.groups),
+        ...[...cluster.entries.values()].flatMap(({ shown }) => shown.kubernetesGroups),
+      ];
       const job = cluster.objects.get("serviceaccounts", "web", "job");
       const leftovers = [
         ...[...cluster.entries].flatMap(([arn, { shown }]) =>

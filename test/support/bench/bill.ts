@@ -20,6 +20,15 @@ const LINES = {
   "CloudWatch: 9 metrics, 4 alarms, 1 dashboard": () => 9 * 0.3 + 4 * 0.1 + 3,
 };
 
+/** Dollars for a month in which every minute uses this much, beyond what an idle deployment costs. */
+export function monthOfPolls(usage) {
+  const total = (times) => {
+    const used = Object.fromEntries(Object.entries<number>(usage).map(([unit, amount]) => [unit, times * amount]));
+    return sum(Object.values(LINES).map((price) => price(used)));
+  };
+  return total(MINUTES) - total(0);
+}
+
 /** On the straight line through the smallest and the largest fleet that were measured. */
 export function extrapolate(fleets, clusters, pick) {
   const [small, large] = [fleets[0], fleets.at(-1)];

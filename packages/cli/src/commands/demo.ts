@@ -1,4 +1,5 @@
 import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core";
+import type { ResourceStatus } from "@lanyard/core/namespaces";
 import { readStatus } from "@lanyard/operations/status";
 import { Sandbox } from "@lanyard/sandbox";
 import { openConnection } from "../connect.ts";
@@ -11,11 +12,14 @@ import { Output } from "../output.ts";
 const configWith = (staging: "enforce" | "observe") => `
 version: 1
 clusters:
+  - { match: { name: prod }, mode: enforce, oidc: true, podIdentityAgent: true, customResources: true }
   - { match: { name: staging }, mode: ${staging} }
   - { match: { name: "*" }, mode: enforce, oidc: true, podIdentityAgent: true }
 allow:
   - { principals: ["role/payments/*"], clusters: { name: "*" }, access: [view, "edit:payments"], pod: ["payments/*"] }
   - { principals: ["role/sre/*"], clusters: { name: "*" }, access: [cluster-admin], maxDuration: 8h }
+namespaces:
+  - { match: shop, clusters: { name: prod }, actions: ["s3:GetObject"], resources: ["arn:aws:s3:::data/{namespace}/*"] }
 grants:
   - { principal: role/auditor, clusters: { name: "*" }, access: [view] }
 `;
@@ -111,10 +115,38 @@ async function pods(story: Story) {
   story.shows("a new payments/api pod runs as", story.roleOfPod("prod", "payments/api"), /role\/payments\/api$/);
 }
 
+async function podRoles(story: Story) {
+  story.chapter("4. A team asks from inside the cluster, and gets no more than its namespace's rule");
+  const [{ objects }, resource] = [story.cluster("prod"), "podroles.lanyard.internal"];
+  function apply(name: string, Resource: string) {
+    const spec = { statements: [{ Effect: "Allow", Action: "s3:GetObject", Resource }] };
+    objects.put(resource, { metadata: { namespace: "shop", name, generation: 1 }, spec });
+  }
+  function conditionOf(name: string) {
+    const { conditions = [] } = (objects.get(resource, "shop", name)?.status ?? {}) as ResourceStatus;
+    return conditions.flatMap(({ type, status, message }) => (status === "True" ? `${type}. ${message}` : []));
+  }
+  story.addNamespaces("prod", "shop");
+  await story.step(
+    "Apply the PodRole shop/api, to read data/shop/*",
+    () => apply("api", "arn:aws:s3:::data/shop/*"),
+    0,
+  );
+  await story.step(
+    "Apply the PodRole shop/greedy, to read data/*",
+    () => apply("greedy", "arn:aws:s3:::data/*"),
+    2 * MINUTE,
+  );
+  story.shows("api", conditionOf("api"), /^Ready/);
+  story.shows("a new shop/api pod runs as", story.roleOfPod("prod", "shop/api"), /\/namespaces\/prod-shop-api-/);
+  story.shows("greedy", conditionOf("greedy"), /^Stalled.*beyond the rule/);
+  story.shows("a new shop/greedy pod runs as", story.roleOfPod("prod", "shop/greedy"), /^none$/);
+}
+
 async function endings(story: Story) {
-  story.chapter("4. Access ends when its tag goes, or its time is up");
+  story.chapter("5. Access ends when its tag goes, or its time is up");
   await story.step("Remove the tag from role/payments/api", () => story.untagRole("api", "lanyard/pod/prod"));
-  story.shows("associations", await story.associations("prod"), /^none$/);
+  story.shows("associations", await story.associations("prod"), /^shop\/api$/);
   story.shows("trust statements (it had 1 of its own)", (await story.trustOf("api")).Statement.length, /^1$/);
   const value = `cluster-admin until=${formatTime(story.sandbox.clock.now() + HOUR)}`;
   await story.step(`Tag role/sre/oncall  lanyard/access/prod = ${value}`, () =>
@@ -127,7 +159,7 @@ async function endings(story: Story) {
 }
 
 async function drift(story: Story) {
-  story.chapter("5. The sweep finds changes made by hand, with every event lost");
+  story.chapter("6. The sweep finds changes made by hand, with every event lost");
   await story.step("Create the cluster staging, then put it in observe mode", () => story.startCluster("staging"));
   story.backend.deploy(configWith("observe"));
   await story.backend.advance(MINUTE);
@@ -171,7 +203,7 @@ export default async function run({ io }: Call<"demo">) {
     await story.createRole("auditor");
     story.backend.deploy(configWith("enforce"));
     await story.backend.advance(SECOND);
-    for (const chapter of [newCluster, access, pods, endings, drift]) await chapter(story);
+    for (const chapter of [newCluster, access, pods, podRoles, endings, drift]) await chapter(story);
     story.chapter(
       `Lanyard published ${sandbox.buses.published.length} result events. To try it by hand: lanyard sandbox`,
     );
