@@ -4,7 +4,9 @@ import { provisionTable } from "@lanyard/cli/local/provision";
 import { REMEDIES } from "@lanyard/core";
 import { expect, test } from "vitest";
 import { ACCESS, addEntry, DUAL, isNode, NODE, row, setRows } from "../../support/access.ts";
+import { MEMBER } from "../../support/accounts.ts";
 import { enforcing } from "../../support/declared.ts";
+import { joinUnit, leaveOrganization, ORGANIZATION } from "../../support/organization.ts";
 import { messageFor } from "../../support/status.ts";
 import { loseTable } from "../../support/table.ts";
 import { READY, startPod } from "../../support/workloads.ts";
@@ -32,6 +34,19 @@ const STORIES = [
       await world.deploy({ allow: [], sweep: { maxRemovals: 1 } });
     },
     steps: ["approve prod"],
+  },
+  {
+    reason: "AccountDeparted",
+    config: { organization: ORGANIZATION },
+    async cause(world) {
+      const admin = joinUnit(world, MEMBER);
+      await world.createCluster("away", { admin });
+      await admin.createRole("dev", { "lanyard/access/away": "view" });
+      await world.sweep();
+      leaveOrganization(world, MEMBER);
+      await world.sweep();
+    },
+    steps: ["release away", (world) => world.sweep()],
   },
   { reason: "NotOwned", cause: async (world) => addEntry(world, await viewer(world), "View"), steps: ["adopt prod"] },
   {
