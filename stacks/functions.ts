@@ -57,6 +57,11 @@ function createFunction(place: Place, lambda: LambdaFunction, role: aws.iam.Role
     },
     { ...options, dependsOn: needs.table?.nodes.table },
   );
+  for (const { id: statementId, principal, organization: principalOrgId } of lambda.invokers ?? []) {
+    const { name, options } = place(id, statementId);
+    const permission = { function: made.name, statementId, action: "lambda:InvokeFunction", principal, principalOrgId };
+    new aws.lambda.Permission(name, permission, options);
+  }
   if (lambda.allowRecursion) {
     const { name, options } = place(id, "recursion");
     new aws.lambda.FunctionRecursionConfig(name, { functionName: made.name, recursiveLoop: "Allow" }, options);

@@ -129,3 +129,20 @@ export async function sweepNow(world) {
     await world.drain();
   });
 }
+
+// Elevations
+
+/** As a function that had been taken over could. `change` gets the terms and the answer, and edits them in place. */
+export async function rewriteElevationRequest(world, id, change) {
+  const Item = (await backUpTable(world)).find(({ sk, data }) => sk.S.startsWith("request#") && data.S.includes(id));
+  const [terms, answer] = [Item.data, Item.answer].map(({ S }) => JSON.parse(S));
+  change({ terms, answer });
+  await putItems(world, [{ ...Item, data: { S: JSON.stringify(terms) }, answer: { S: JSON.stringify(answer) } }]);
+}
+
+export const writeAs = ({ sandbox }, who, partition) =>
+  new DynamoDB(sandbox.clientConfig(who)).updateItem({ TableName, Key: { pk: { S: partition }, sk: { S: "probe" } } });
+
+/** When the cluster that the table knows by this ARN was made. */
+export const recordedCreationOf = async (world, arn) =>
+  (await itemsIn(world)).find(({ sk }) => sk === `cluster#${arn}`)?.data.born;

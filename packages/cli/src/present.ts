@@ -60,6 +60,7 @@ export const VIA_NOUNS: Record<NonNullable<Access["via"]>, string> = {
   "aws-auth": "an aws-auth row",
   "pod-identity": "a Pod Identity association",
   irsa: "a service account annotation",
+  elevation: "one person's binding",
 };
 
 /** As `grant` takes it. */

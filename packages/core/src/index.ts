@@ -7,6 +7,7 @@ export {
   parsePrincipalArn,
   partitionOf,
   REGION,
+  ungrouped,
   withoutPath,
 } from "./arn.ts";
 export { digest, sameData } from "./digest.ts";
@@ -38,6 +39,7 @@ export {
 } from "./principals.ts";
 export {
   conflict,
+  denied,
   expired,
   granted,
   invalid,

@@ -46,7 +46,7 @@ export function refersTo(ref: PrincipalRef, principal: Principal, clusterAccount
   );
 }
 
-export const OWN_ROLES = ["route", "reconcile", "tick", "forward", "schedule", "account"] as const;
+export const OWN_ROLES = ["route", "reconcile", "tick", "elevate", "forward", "schedule", "account"] as const;
 const OWN_ROLE = new RegExp(`^lanyard(-.+-(${OWN_ROLES.join("|")}))?$`, "i");
 
 /** Of any stage, so that one deployment cannot be used to take over another. */

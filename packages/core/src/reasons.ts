@@ -2,6 +2,7 @@
 export const REMEDIES = {
   // Granted
   InPlace: "Nothing to do.",
+  Elevated: "Nothing to do. `lanyard elevations end` ends it early.",
   KeptWhileInvalid: "Mend or remove the unreadable tag.",
   KeptUntilWindowEnds: "The renewal was refused; ask again after the cooldown.",
   KeptForNodes: "Drain and remove the nodes that use this role; the mapping then goes.",
@@ -15,6 +16,11 @@ export const REMEDIES = {
   OwnRole: "Use another role. Lanyard's own roles cannot be granted anything.",
   BeyondRule: "Ask for less, or add the rule in the message under `namespaces` in lanyard.yaml.",
   NamespaceFull: "Delete resources that are unused, or raise `maxRoles` or `maxResources` in the namespace's rule.",
+  NoElevationRule: "Ask for what the message lists, or add a rule under `elevation` in lanyard.yaml.",
+  NotApproved: "Ask again, and have another person whom the rule names approve it.",
+  NoPersonalUsername: "Give the entry or row a username of its own, with {{SessionName}} for a role, and ask again.",
+  Ended: "Ask again if it is still needed.",
+  Lapsed: "Ask again if it is still needed.",
   UntilRequired: "Add `until=<time>` to the tag.",
   TooLong: "Write the tag again with an earlier `until=`.",
   Cooldown: "Wait for the cooldown to end.",
@@ -55,6 +61,7 @@ export const REMEDIES = {
   AccountNotEnrolled: "Add the account under `accounts` in lanyard.yaml, or move it into a unit of `organization`.",
   OrganizationNotListed:
     "Check `organization.id` and `units`. Outside the management account or a delegated administrator, set `listRole`.",
+  AwaitingApproval: "Have an approver run `lanyard elevations approve` with its id.",
   ObserveMode: "Set `mode: enforce` in lanyard.yaml.",
   Planned: "Run `lanyard sync`, or wait for the next sweep.",
   NamespaceMissing: "Create the namespace.",
@@ -89,6 +96,7 @@ export const REMEDIES = {
   AccountDeparted:
     "List the account under `accounts` and withdraw what asks for this access, or hand it over with `lanyard release`.",
   PlaceholderInvalid: "Change the rule's words, or narrow its `clusters` so that it leaves this cluster out.",
+  BindingLeftBehind: "Delete the binding, or take the person out of it, unless it is meant to stay.",
   UnmanagedAdmin: "Remove it, or declare it and run `lanyard adopt`.",
   PrincipalDeleted: "Remove the row or entry. A new principal of that name would inherit an aws-auth row.",
   NoEffect: "Remove the row or entry, or correct it if the access is wanted.",

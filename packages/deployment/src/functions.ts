@@ -4,6 +4,7 @@ import { type RoleRequest, serviceTrust } from "./iam.ts";
 import {
   FUNCTIONS,
   type FunctionName,
+  functionArn,
   functionName,
   logGroupName,
   type QueueName,
@@ -12,7 +13,7 @@ import {
 } from "./names.ts";
 import { permissionsFor } from "./permissions/functions.ts";
 import { allow } from "./permissions/statements.ts";
-import { arnIn, type Target } from "./target.ts";
+import type { Target } from "./target.ts";
 
 interface FunctionSettings {
   megabytes: number;
@@ -21,7 +22,23 @@ interface FunctionSettings {
   /** Lambda stops a chain of messages that passes through one function about 16 times, unless this is set. */
   allowRecursion?: boolean;
   vpc?: Config["deploy"]["vpc"];
+  /** Who may invoke it from other accounts. In Lanyard's own, the caller's policy is enough. */
+  invokers?: Invoker[];
 }
+
+/** One statement of a function's policy. */
+export interface Invoker {
+  id: string;
+  /** An account's id, or `*` within an organization. */
+  principal: string;
+  organization?: string;
+}
+
+/** The function itself refuses an account of the organization that is not enrolled. */
+const enrolledInvokers = ({ accounts, organization }: Config): Invoker[] => [
+  ...accounts.map(({ id }) => ({ id: `account-${id}`, principal: id })),
+  ...(organization ? [{ id: "organization", principal: "*", organization: organization.id }] : []),
+];
 
 /** A function that gives no settings for a file is left out of its deployment. */
 const SETTINGS: Record<FunctionName, (config: Config) => FunctionSettings | undefined> = {
@@ -30,6 +47,7 @@ const SETTINGS: Record<FunctionName, (config: Config) => FunctionSettings | unde
   reconcile: ({ deploy }) => ({ megabytes: 1024, allowRecursion: true, vpc: deploy.vpc }),
   // The next tick is the retry.
   tick: () => ({ megabytes: 512, retries: 0 }),
+  elevate: (config) => config.elevation && { megabytes: 512, invokers: enrolledInvokers(config) },
 };
 
 /** The files in each function's archive. */
@@ -86,9 +104,5 @@ export const scheduleRole = ({ calls }: Schedule, target: Target): RoleRequest =
   id: "schedule",
   name: roleName(target.stage, "schedule"),
   trust: serviceTrust("scheduler", target.account),
-  statements: allow(
-    "lambda",
-    ["InvokeFunction"],
-    [arnIn(target, "lambda", `function:${functionName(target.stage, calls)}`)],
-  ),
+  statements: allow("lambda", ["InvokeFunction"], [functionArn(target, calls)]),
 });

@@ -18,6 +18,7 @@ export {
   DEFAULT_STAGE,
   FUNCTIONS,
   type FunctionName,
+  functionArn,
   functionName,
   logicalName,
   METRIC_NAMESPACE,
@@ -33,6 +34,7 @@ export {
   tableName,
 } from "./names.ts";
 export { eventPatterns, PRINCIPAL_CALLS } from "./patterns.ts";
+export { ELEVATIONS_PARTITION, requesterPolicy } from "./permissions/elevate.ts";
 export { permissionsFor } from "./permissions/functions.ts";
 export { pinsPrefix } from "./permissions/pins.ts";
 export { plannerPolicy } from "./permissions/planner.ts";

@@ -6,17 +6,19 @@ export const DEFAULT_STAGE = "production";
 export const QUEUES = ["events", "work", "sweep"] as const;
 export type QueueName = (typeof QUEUES)[number];
 
-export const FUNCTIONS = ["route", "reconcile", "tick"] as const;
+export const FUNCTIONS = ["route", "reconcile", "tick", "elevate"] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];
 
 /** In seconds. */
-export const TIMEOUTS: Record<FunctionName, number> = { route: 60, reconcile: 300, tick: 50 };
+export const TIMEOUTS: Record<FunctionName, number> = { route: 60, reconcile: 300, tick: 50, elevate: 30 };
 
 export type RoleName = (typeof OWN_ROLES)[number];
 
 export const tableName = (stage: string): string => `lanyard-${stage}`;
 export const queueName = (stage: string, queue: QueueName | "dead"): string => `lanyard-${stage}-${queue}`;
 export const functionName = (stage: string, name: FunctionName): string => `lanyard-${stage}-${name}`;
+export const functionArn = (home: Record<"partition" | "region" | "account" | "stage", string>, name: FunctionName) =>
+  `arn:${home.partition}:lambda:${home.region}:${home.account}:function:${functionName(home.stage, name)}`;
 export const roleName = (stage: string, role: RoleName): string => `lanyard-${stage}-${role}`;
 export const ruleName = (stage: string, rule: string): string => `lanyard-${stage}-${rule}`;
 export const busName = (stage: string): string => `lanyard-${stage}`;

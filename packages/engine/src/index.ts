@@ -50,6 +50,9 @@ export type { Kind } from "./converge/kind.ts";
 export { releaseResources } from "./converge/ownership.ts";
 export { type AdoptedResource, type Adoption, createPass, markFor, type Pass } from "./converge/pass.ts";
 export { resultEvents } from "./converge/result-events.ts";
+export { readLedger } from "./elevation/ledger.ts";
+export { signCall } from "./elevation/proof.ts";
+export { serveElevationCall } from "./elevation/serve.ts";
 export { Blocked, isNamed, MalformedMessage, messageOf, unlessMissing, verdictOf } from "./errors.ts";
 export { AWS_AUTH, AwsAuthDocument } from "./kubernetes/aws-auth.ts";
 export { corePath, KubernetesClient, keyOfObject, splitObjectKey } from "./kubernetes/client.ts";
@@ -73,6 +76,7 @@ export {
 } from "./runtime.ts";
 export { accountOfScope, accountScope, clusterScope, organizationScope, roleScopeOf, rolesScope } from "./scopes.ts";
 export { saveApproval } from "./state/approvals.ts";
+export { readElevations, saveElevationEnd } from "./state/elevations.ts";
 export {
   type ClusterRecord,
   type DeploymentRecord,

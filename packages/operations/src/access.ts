@@ -3,7 +3,16 @@
 import { principalKeyOfArn, type Word } from "@lanyard/core";
 import { describeUnreadable, isUnreadable, type ListedRow, listedRows, rowEffects } from "@lanyard/core/documents";
 import {
+  describeElevation,
+  type Elevation,
+  elevationGrants,
+  isElevationGrant,
+  isElevationStatus,
+  SIGN_IN_GROUP,
+} from "@lanyard/core/elevation";
+import {
   type AssociationSpec,
+  type Claim,
   DEAD_ENTRY,
   type EntrySpec,
   entryWords,
@@ -12,7 +21,7 @@ import {
   type Mark,
   rowWords,
 } from "@lanyard/core/plan";
-import { formatWord, type Status } from "@lanyard/core/requests";
+import { formatSource, formatWord, grantId, type Status } from "@lanyard/core/requests";
 import {
   type ClusterContext,
   corePath,
@@ -23,6 +32,7 @@ import {
   mergeRecords,
   type Pass,
   ROLE_ANNOTATION,
+  readElevations,
   readJobRecords,
   readScopeRecords,
   verdictOf,
@@ -102,12 +112,16 @@ export interface Access {
   principal: string;
   kind: string;
   word: string;
-  via?: "entry" | "aws-auth" | "pod-identity" | "irsa";
+  via?: "entry" | "aws-auth" | "pod-identity" | "irsa" | "elevation";
   owner: "lanyard" | "other";
   source?: string;
   requestedBy?: string;
   until?: number;
   note?: string;
+  /** For an elevation: the one person who has it, why, and on whose word. */
+  person?: string;
+  reason?: string;
+  approver?: string;
   /** It is there, and gives nothing. */
   moot?: boolean;
 }
@@ -120,8 +134,34 @@ export interface AccessList {
   unread: string[];
 }
 
-export function statusToAccess({ principal, kind, word, source, requestedBy, until }: Status): Access {
-  return { principal, kind, word, owner: "lanyard", source, requestedBy, until };
+export function statusToAccess(status: Status): Access {
+  const { principal, kind, word, source, requestedBy, until, message } = status;
+  // It is not the principal's, and the message says whose it is.
+  const whose = isElevationStatus(status) && { note: message };
+  return { principal, kind, word, owner: "lanyard", source, requestedBy, until, ...whose };
+}
+
+/** Each word whose binding Lanyard has not removed yet. */
+function elevationsToAccess(elevations: Elevation[], claims: Claim[]): Access[] {
+  const bound = new Set(claims.filter(isLive).flatMap(({ grants }) => grants.map(grantId)));
+  return elevations.flatMap((elevation) => {
+    const { person, reason, approver, until } = elevation;
+    return elevationGrants(elevation)
+      .filter((grant) => bound.has(grantId(grant)))
+      .map(
+        ({ source, word }): Access => ({
+          ...{
+            principal: person.principal,
+            kind: word.kind,
+            word: formatWord(word),
+            via: "elevation",
+            owner: "lanyard",
+          },
+          ...{ source: formatSource(source), requestedBy: person.name, until, note: describeElevation(elevation) },
+          ...{ person: person.name, reason, approver: approver?.name },
+        }),
+      );
+  });
 }
 
 const CLAIMED_AS = { entry: "entry", "aws-auth": "row", "pod-identity": "association", irsa: "service-account" };
@@ -141,10 +181,12 @@ async function readAttribution({ runtime, scope }: Pass, filter?: PrincipalFilte
   const granted = new Map<string, Status[]>();
   for (const status of statuses) {
     const id = idOf(status.principal, status.kind, status.word);
-    if (status.state === "granted") granted.set(id, [...(granted.get(id) ?? []), status]);
+    if (status.state === "granted" && !isElevationStatus(status)) granted.set(id, [...(granted.get(id) ?? []), status]);
   }
-  return (found: Omit<Access, "owner"> & { via: keyof typeof CLAIMED_AS }, key: string): Access[] => {
+  const attribute = (found: Omit<Access, "owner"> & { via: keyof typeof CLAIMED_AS }, key: string): Access[] => {
     if (!claimed.has(`${CLAIMED_AS[found.via]} ${key}`)) return [{ ...found, owner: "other" }];
+    if (found.word === `group:${SIGN_IN_GROUP}`)
+      return [{ ...found, word: "sign-in", owner: "lanyard", source: "elevation" }];
     const asked = granted.get(idOf(found.principal, found.kind, found.word));
     return (
       asked?.map((status) => ({ ...found, ...statusToAccess(status) })) ?? [
@@ -152,6 +194,8 @@ async function readAttribution({ runtime, scope }: Pass, filter?: PrincipalFilte
       ]
     );
   };
+  const isElevated = claims.some(({ grants }) => grants.some(isElevationGrant));
+  return { attribute, elevated: isElevated ? elevationsToAccess(await readElevations(runtime, scope), claims) : [] };
 }
 
 /** Only IAM can show that an entry is dead, or that a user's row lacks its path. */
@@ -173,7 +217,7 @@ const withoutEffect = (why?: string) =>
 
 /** From what is really there. */
 export async function listAccess(context: ClusterContext, filter?: PrincipalFilter): Promise<AccessList> {
-  const [inventory, attribute] = await Promise.all([
+  const [inventory, { attribute, elevated }] = await Promise.all([
     readInventory(context, filter),
     readAttribution(context.pass, filter),
   ]);
@@ -226,6 +270,7 @@ export async function listAccess(context: ClusterContext, filter?: PrincipalFilt
     ...serviceAccounts.flatMap(({ key, role }) =>
       attribute({ principal: role, kind: "irsa", word: key, via: "irsa" }, key),
     ),
+    ...elevated,
   ];
   return {
     access: access

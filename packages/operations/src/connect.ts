@@ -38,9 +38,9 @@ export interface ConnectOptions extends Pick<Connection, "stage" | "wait">, Pick
   /**
    * With `optional`, a missing table reads as an empty one.
    * With `unlessEnrolled`, so it does for a caller in one of the file's `accounts`.
-   * With `unchecked`, the operation sees to it.
+   * With `unchecked`, the operation sees to it. With `unused`, nothing is read from it, not even the configuration.
    */
-  table?: "required" | "optional" | "unlessEnrolled" | "unchecked";
+  table?: "required" | "optional" | "unlessEnrolled" | "unchecked" | "unused";
   now(): number;
 }
 
@@ -120,11 +120,10 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
       },
     });
   const empty = { ...loadConfig("version: 1"), text: "version: 1" };
-  const runtime = runtimeWith(
-    file ?? (await readRecordedConfig(runtimeWith(empty))) ?? (await options.readFallbackFile()) ?? empty,
-  );
+  const findFile = async () => (await readRecordedConfig(runtimeWith(empty))) ?? options.readFallbackFile();
+  const runtime = runtimeWith(file ?? (table === "unused" ? empty : await findFile()) ?? empty);
   const connection = { account, region, stage, changes, wait, hasTable: true, [RUNTIME]: runtime };
-  if (table === "unchecked") return connection;
+  if (table === "unchecked" || table === "unused") return connection;
 
   const [hasTable = false, placed = runtime] = await Promise.all([
     unlessMissing(readDeployment(runtime).then(() => true)),

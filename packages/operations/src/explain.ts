@@ -2,6 +2,7 @@
 
 import { formatDuration, granted, type PrincipalRef, pending, refersTo, UserError } from "@lanyard/core";
 import { type Config, formatOrigin, originOf } from "@lanyard/core/config";
+import { isElevationStatus } from "@lanyard/core/elevation";
 import { rulesFor, standingGrantsOn } from "@lanyard/core/policy";
 import { type Finding, formatSource, formatWord, type Status, statusesWithoutCluster } from "@lanyard/core/requests";
 import {
@@ -77,7 +78,9 @@ async function explainOnCluster(runtime: Runtime, members: FoundPrincipal[], clu
     const answers = await evaluateRequests(context, principalKey, lookup);
     const current = new Map<string, Status>();
     for (const [key, status] of statuses) {
-      if (status.state === "granted") current.set(key, status.reason === "InPlace" ? { ...status, ...ENDING } : status);
+      if (isElevationStatus(status)) current.set(key, status);
+      else if (status.state === "granted")
+        current.set(key, status.reason === "InPlace" ? { ...status, ...ENDING } : status);
     }
     for (const { id, kind, word, source, until, verdict, grant } of answers) {
       const key = statusId(id);

@@ -1,4 +1,4 @@
-/** Rebuilds lost claims from the marks. It writes nothing but the table. */
+/** Rebuilds lost claims from the marks. It writes nothing but the table, except to end elevations. */
 
 import { type Principal, principalKeyOf, REMEDIES, UserError } from "@lanyard/core";
 import { sectionOfPath } from "@lanyard/core/config";

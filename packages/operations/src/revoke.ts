@@ -6,11 +6,13 @@ import {
   orProblem,
   type Principal,
   type PrincipalRef,
+  principalKeyOfArn,
   type Tags,
   UserError,
   type Word,
   type WordKind,
 } from "@lanyard/core";
+import { isElevationStatus, type Person, type ShownElevation } from "@lanyard/core/elevation";
 import { type Answer, allowsWord } from "@lanyard/core/policy";
 import {
   formatSelector,
@@ -42,6 +44,7 @@ import {
 import { type Access, listAccess } from "./access.ts";
 import { type Connection, pollUntil, RUNTIME, type WaitOptions } from "./connection.ts";
 import { type EditedTags, editTags } from "./edit-tags.ts";
+import { endElevations } from "./end-elevations.ts";
 import { chooseTagHolder, evaluateRequests, targetsOnlyCluster } from "./requests.ts";
 import {
   type Accounts,
@@ -71,6 +74,8 @@ export interface Remaining {
 
 export interface Revoked {
   retagged: TagChanges[];
+  /** Those that it has had ended. Absent when there are none. */
+  elevations?: ShownElevation[];
   remaining: Remaining[];
   /** What could not be read or changed, so that more may remain. */
   unknown: { scope: string; message: string }[];
@@ -167,7 +172,9 @@ async function revokeOnActiveCluster(context: ClusterContext, target: Target, re
 
     const kept = new Set(asked.map(({ id }) => statusId(id)));
     const { statuses } = await context.pass.records.of(principalKey);
-    const statusIds = [...statuses].flatMap(([key, { state }]) => (state === "granted" && !kept.has(key) ? key : []));
+    const statusIds = [...statuses].flatMap(([key, status]) =>
+      status.state === "granted" && !kept.has(key) && !isElevationStatus(status) ? key : [],
+    );
     if (statusIds.length > 0)
       result.ending.push({ cluster, enforced: context.cluster.enforce, principalKey, statusIds });
   });
@@ -229,6 +236,29 @@ async function selectTags(principal: Principal, place: Location | undefined) {
   return tags.filter((_, index) => chosen[index]);
 }
 
+/** A bare name may be a person's as well as a role's. A group's members keep what they hold in their own right. */
+async function revokeElevations(
+  runtime: Runtime,
+  { typed, members, words }: Target,
+  scopes: string[] | undefined,
+  result: Revoked,
+) {
+  const principalKeys = typed.type === "group" ? [] : members.map(([principalKey]) => principalKey);
+  const isNamed = ({ name, principal }: Person) =>
+    principalKeys.includes(principalKeyOfArn(principal) ?? "") ||
+    (typed.type === "role" && !typed.path && !typed.account && typed.name.toLowerCase() === name.toLowerCase());
+  const ended = await endElevations(
+    runtime,
+    ({ person, cluster, access }) =>
+      isNamed(person) && (scopes?.includes(cluster) ?? true) && access.some((word) => isRevoked(words, word)),
+  );
+  for (const { elevation, ...statuses } of ended) {
+    result.elevations = [...(result.elevations ?? []), elevation];
+    // They end in any mode.
+    result.ending.push({ cluster: elevation.cluster, enforced: true, ...statuses });
+  }
+}
+
 /** `where` is a cluster, or a tag's target such as `env=dev`. Without it, everything goes on every cluster. */
 export async function revoke(connection: Connection, typed: PrincipalRef, words: Word[], where?: string) {
   const runtime = connection[RUNTIME];
@@ -255,6 +285,7 @@ export async function revoke(connection: Connection, typed: PrincipalRef, words:
   if (place && !place.context && own.length === 0 && (place.selector.name || scopes.length === 0)) throw place.error;
 
   const target: Target = { typed, accounts, members: found, words, edits: new Map() };
+  await unlessUnknown("elevations", () => revokeElevations(runtime, target, place && scopes, result));
   if (principal) {
     await unlessUnknown(principal.arn, async () => {
       const changes = removeWords(own, words);

@@ -1,5 +1,6 @@
 import { digest, isFailure, parsePrincipalKey, principalKeyOfArn, UserError } from "@lanyard/core";
 import type { ClusterRule, Config, RoleSpec } from "@lanyard/core/config";
+import { isElevationStatus } from "@lanyard/core/elevation";
 import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
 import { settingsFor } from "@lanyard/core/policy";
 import type { Finding, Status } from "@lanyard/core/requests";
@@ -80,6 +81,7 @@ async function withEmptyConfig(runtime: Runtime): Promise<Runtime> {
     allow: [],
     grants: [],
     workloads: undefined,
+    elevation: undefined,
     iam: { mode: "enforce", path: "/", policies: [], roles: [], users: [], groups: [], nodePools: [] },
     sweep: { ...runtime.config.sweep, maxRemovals: Number.MAX_SAFE_INTEGER },
   };
@@ -188,7 +190,8 @@ export interface Risks {
 export async function findUninstallRisks({ [RUNTIME]: runtime }: Connection): Promise<Risks> {
   const [{ requests, findings }, arn] = await together([readFleetStatus(runtime), readCallerArn(runtime)]);
   const caller = principalKeyOfArn(arn);
-  const granted = requests.filter(({ state }) => state === "granted");
+  // Elevations are ended, and never handed over.
+  const granted = requests.filter((status) => status.state === "granted" && !isElevationStatus(status));
   return {
     unclaimed: findings.filter(({ reason }) => reason === "Unclaimed"),
     dueToEnd: granted.filter(({ reason, until }) => until !== undefined || reason.startsWith("Removal")),

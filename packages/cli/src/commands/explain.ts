@@ -1,4 +1,5 @@
 import { shell } from "@lanyard/core";
+import { isElevationStatus } from "@lanyard/core/elevation";
 import { presentStatus } from "@lanyard/core/requests";
 import { explainAccess } from "@lanyard/operations/explain";
 import type { Call } from "../io.ts";
@@ -29,9 +30,17 @@ export default async function run({ out, options, args, connect }: Call<"explain
     { cluster: arn, requests, others, mayAsk, rules = [], findings, notes },
   ] of explanations.entries()) {
     const name = shortName(out, arn);
-    const held = [...requests.filter(({ state }) => state === "granted"), ...others.filter(({ moot }) => !moot)];
+    const held = [
+      ...requests.filter((one) => one.state === "granted" && !isElevationStatus(one)),
+      ...others.filter(({ moot }) => !moot),
+    ];
     const verdict =
-      [...new Set(held.map(showWord))].join(", ") || (notes.length > 0 ? "no access that could be read" : "no access");
+      [...new Set(held.map(showWord))].join(", ") ||
+      (requests.some(isElevationStatus)
+        ? "no access of its own"
+        : notes.length > 0
+          ? "no access that could be read"
+          : "no access");
     if (index > 0) out.line();
     out.line(name ? `${name}: ${verdict}` : "Tags that name no cluster", "bold");
     const withoutCluster = requests.map((request) => ({ ...request, cluster: "" }));

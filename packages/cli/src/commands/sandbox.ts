@@ -4,11 +4,16 @@ import { Sandbox } from "@lanyard/sandbox";
 import { readConfig } from "../files.ts";
 import type { Call } from "../io.ts";
 import { LocalBackend } from "../local/backend.ts";
+import { provisionPermissionSet } from "../local/permission-sets.ts";
 
 export default async function run({ io, out, options }: Call<"sandbox">) {
   const { config, stage, region, port, events, verbose } = options;
   if (!/^\d+$/.test(port) || Number(port) > 65_535)
     throw new UserError(`--port "${port}" is not a number from 0 to 65535.`);
+  const { permissionSet: permissionSets = [] } = options;
+  const stray = permissionSets.find((name) => !/^[\w+=,.@-]{1,32}$/.test(name));
+  if (stray !== undefined)
+    throw new UserError(`--permission-set "${stray}" is not a name that Identity Center allows.`);
   const file = events || config ? await readConfig(io, config) : undefined;
   const cloud = await Sandbox.start({ port: Number(port), region }).catch((error: NodeJS.ErrnoException) => {
     throw error.code === "EADDRINUSE" ? new UserError(`Port ${port} is in use. Choose another with --port.`) : error;
@@ -17,6 +22,7 @@ export default async function run({ io, out, options }: Call<"sandbox">) {
   const print = (line: string) =>
     (verbose ? !line.includes('"_aws"') : line.includes('"level":"ERROR"')) && out.warn(line);
   const backend = await LocalBackend.create(cloud, { stage, print });
+  const roles = permissionSets.map((name) => provisionPermissionSet(cloud, stage, name));
   if (file && events) {
     backend.deploy(file.text);
     await backend.tick();
@@ -33,6 +39,7 @@ export default async function run({ io, out, options }: Call<"sandbox">) {
   out.warn(`export AWS_ENDPOINT_URL=${cloud.endpoint} AWS_ACCESS_KEY_ID=x AWS_SECRET_ACCESS_KEY=x`);
   // Version 1 of the aws CLI reads only the second.
   out.warn(`export AWS_REGION=${cloud.region} AWS_DEFAULT_REGION=${cloud.region}`);
+  for (const arn of roles) out.warn(`# To sign in: aws sts assume-role --role-arn ${arn} --role-session-name <person>`);
   await (events ? backend.run(stop.signal) : once(stop.signal, "abort"));
   cloud.close();
 }

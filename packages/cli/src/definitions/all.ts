@@ -1,5 +1,6 @@
 import { defineAuditCommands } from "./audit.ts";
 import { defineDailyCommands } from "./daily.ts";
+import { defineElevationCommands } from "./elevation.ts";
 import { defineMovingCommands } from "./moving.ts";
 import { defineSetupCommands } from "./setup.ts";
 import type { Parent } from "./shared.ts";
@@ -8,6 +9,7 @@ import type { Parent } from "./shared.ts";
 export const defineCommands = (program: Parent) => ({
   ...defineSetupCommands(program),
   ...defineDailyCommands(program),
+  ...defineElevationCommands(program),
   ...defineAuditCommands(program),
   ...defineMovingCommands(program),
 });

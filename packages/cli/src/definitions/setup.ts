@@ -1,4 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
+import { homeAccountOption } from "./elevation.ts";
 import {
   awsCommand,
   JSON_OPTION,
@@ -26,6 +27,7 @@ export function defineSetupCommands(program: Parent) {
     .addOption(
       new Option("--region <region>", "the region that Lanyard runs in").env("AWS_REGION").default("us-east-1"),
     )
+    .option("--permission-set <name...>", "make the role that IAM Identity Center would, for elevations")
     .option("--no-events", "run no backend, and leave the work to sync")
     .option("--verbose", "print the functions' logs");
 
@@ -63,6 +65,9 @@ export function defineSetupCommands(program: Parent) {
       .command("crds")
       .description("print the definition of PodRole, to install by GitOps")
       .option("--operator", "also print aws-iam-operator's six kinds"),
+    initRequester: awsCommand(init, "requester")
+      .description("print the policy for those who ask for and approve elevations")
+      .addOption(homeAccountOption()),
     exportTerraform: program
       .command("export")
       .description("write the deployment for another tool")

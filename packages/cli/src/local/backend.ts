@@ -12,6 +12,7 @@ import {
   DEFAULT_STAGE,
   describeFunctions,
   type FunctionName,
+  functionArn,
   METRIC_NAMESPACE,
   permissionsFor,
   QUEUES,
@@ -20,6 +21,7 @@ import {
   TIMEOUTS,
 } from "@lanyard/deployment";
 import { type ClientSettings, jobsDueBy } from "@lanyard/engine";
+import { elevateHandler } from "@lanyard/functions/elevate";
 import { createEnvironment } from "@lanyard/functions/environment";
 import { reconcileHandler } from "@lanyard/functions/reconcile";
 import { routeHandler } from "@lanyard/functions/route";
@@ -27,6 +29,7 @@ import { tickHandler } from "@lanyard/functions/tick";
 import type { Message, Sandbox } from "@lanyard/sandbox";
 import type { Context, SQSEvent } from "aws-lambda";
 import {
+  invokePolicyOf,
   provisionQueues,
   provisionRoles,
   provisionRules,
@@ -80,6 +83,7 @@ function functionsFor(
     route: routeHandler(environmentOf("route")),
     reconcile: reconcileHandler(environmentOf("reconcile")),
     tick: tickHandler(tick),
+    elevate: target.config.elevation && elevateHandler(environmentOf("elevate")),
     described: describeFunctions(target),
     agenda: tick.runtime,
     polls: target.config.clusters.some(({ customResources }) => customResources),
@@ -119,6 +123,19 @@ export class LocalBackend {
     const target = this.makeRoles(configText);
     provisionRules(this.#sandbox, target);
     this.#functions = functionsFor(this.#sandbox, target, configText, this.#options);
+    const arn = functionArn(target, "elevate");
+    const elevate = this.#functions.described.find(({ id }) => id === "elevate");
+    if (!elevate) this.#sandbox.functions.delete(arn);
+    else
+      this.#sandbox.functions.set(arn, {
+        policy: invokePolicyOf(elevate, target),
+        handler: (event) => this.elevate(event),
+      });
+  }
+
+  /** What Lambda does with an Invoke that it has allowed. */
+  async elevate(event: unknown) {
+    return this.#functions?.elevate?.(event, this.#contextOf("elevate"));
   }
 
   queue(name: QueueName | "dead") {

@@ -15,8 +15,10 @@ import {
   describeForwarding,
   describeQueues,
   describeStackSet,
+  functionArn,
   type Iam,
   INLINE_POLICY_NAME,
+  type LambdaFunction,
   type ManagedPolicy,
   placeRules,
   type QueueName,
@@ -149,4 +151,14 @@ export function provisionRoles(sandbox: Sandbox, target: Target): void {
   putIam(sandbox, account, { roles: sharedRole(deployment), policies: deployment.policies });
   for (const id of otherAccounts(target)) putAccountRole(sandbox, target, id);
   if (config.organization) putOrganization(sandbox, target);
+}
+
+/** As Lambda builds it from the function's permissions. */
+export function invokePolicyOf({ id, invokers = [] }: LambdaFunction, target: Target): string {
+  const statements = invokers.map(({ principal, organization }) => ({
+    ...{ Effect: "Allow", Action: "lambda:InvokeFunction", Resource: functionArn(target, id) },
+    Principal: { AWS: principal },
+    Condition: organization && { StringEquals: { "aws:PrincipalOrgID": organization } },
+  }));
+  return JSON.stringify({ Statement: statements });
 }

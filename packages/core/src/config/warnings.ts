@@ -49,12 +49,15 @@ function aboutRule({ principals, words, clusters }: AllowRule): string[] {
   const everyone = principals.filter(({ path, name }) => /^\*+$/.test(name) && (!path || path === "/**/"));
   return [
     ...everyone.map((ref) => `${formatPrincipalRef(ref)} is open to whoever can create or tag such a principal.`),
-    ...words.flatMap((word) => (surpriseIn(word) ? `${formatWord(word)} ${surpriseIn(word)}` : [])),
+    ...aboutWords({ words }),
     ...(clusters.tags && !clusters.name && words.some((word) => "level" in word && word.level === "cluster-admin")
       ? ["Whoever can tag a cluster that lacks these tags can bring it under this rule."]
       : []),
   ];
 }
+
+const aboutWords = ({ words }: { words: Word[] }): string[] =>
+  words.flatMap((word) => (surpriseIn(word) ? `${formatWord(word)} ${surpriseIn(word)}` : []));
 
 function aboutGrant({ principal, options }: StandingGrant): string[] {
   if (!options.sessionPolicy && !options.disableSessionTags) return [];
@@ -64,9 +67,10 @@ function aboutGrant({ principal, options }: StandingGrant): string[] {
 }
 
 /** Where the file gives more, or less, than it seems to. */
-export function warningsFor({ clusters, allow, grants, namespaces = [], iam }: Config): Warning[] {
+export function warningsFor({ clusters, allow, grants, namespaces = [], elevation = [], iam }: Config): Warning[] {
   const warnings = [
     ...aboutEach("allow", allow, aboutRule),
+    ...aboutEach("elevation", elevation, aboutWords),
     ...aboutOverlaps("allow", allow, patternsIn),
     ...aboutOverlaps("grants", grants, patternsIn),
     ...aboutEach("namespaces", namespaces, aboutNamespaceRule),

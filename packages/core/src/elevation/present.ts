@@ -1,3 +1,4 @@
+import { digest } from "../digest.ts";
 import { formatWord } from "../requests/words.ts";
 import { formatDuration, formatTime } from "../time.ts";
 import type { Elevation } from "./types.ts";
@@ -23,3 +24,13 @@ export const presentElevation = (elevation: Elevation) => ({
 });
 
 export type ShownElevation = ReturnType<typeof presentElevation>;
+
+/** What an approver is shown, and so what an approval is for. */
+export const digestOfTerms = ({ id, person, principal, cluster, access, duration, reason }: ShownElevation): string =>
+  digest(id, person, principal, cluster, access, duration, reason);
+
+/** Who, why and on whose word. */
+export function describeElevation({ person, reason, approver }: Elevation): string {
+  const approval = approver ? `, approved by ${approver.name}` : "";
+  return `For ${person.name} alone${approval}: ${JSON.stringify(reason)}`;
+}

@@ -12,8 +12,8 @@ export interface Person {
   groups: string[];
 }
 
-/** What people have said, as the function `elevate` records it. Only its `answer` and `endedBy` are ever added. */
-export interface ElevationRequest {
+/** What was asked for. It never changes. */
+export interface ElevationTerms {
   id: string;
   person: Person;
   /** The cluster's ARN. */
@@ -24,14 +24,19 @@ export interface ElevationRequest {
   /** As the person typed it. */
   reason: string;
   requestedAt: number;
-  answer?: { approved: boolean; by: Person; at: number };
+}
+
+/** What people have said, as the function `elevate` records it. */
+export interface ElevationRequest extends ElevationTerms {
+  /** `shown` is the digest of the terms that were approved. A denial has none. */
+  answer?: { by: Person; shown?: string };
   endedBy?: string;
 }
 
 export type ElevationState = "pending" | "granted" | "denied" | "ended" | "expired";
 
-/** A request, and what has come of it. */
-export interface Elevation extends Omit<ElevationRequest, "answer"> {
+/** What has come of a request, as `reconcile` records it. */
+export interface Elevation extends ElevationTerms {
   state: ElevationState;
   /** Why it is in that state. */
   cause: Reason;
@@ -39,10 +44,16 @@ export interface Elevation extends Omit<ElevationRequest, "answer"> {
   /** Absent until it is approved, and under `approvers: none`. */
   approver?: Person;
   deniedBy?: string;
+  endedBy?: string;
   /** Set when Lanyard begins to grant it. */
   until?: number;
-  /** The Kubernetes username that is bound. */
+  /** Who the person is to Kubernetes. */
   username?: string;
+  groups?: string[];
+  /** For an admin: the uids of the bindings that gave the person access before. Kept until the two are compared. */
+  boundBefore?: string[];
+  /** The keys of bindings that came to give the person access meanwhile, and still do. */
+  leftBehind?: string[];
 }
 
 export const isOpen = ({ state }: Pick<Elevation, "state">): boolean => state === "pending" || state === "granted";

@@ -32,6 +32,8 @@ export interface Claim<Spec = unknown> {
   spec: Spec;
   /** What was last confirmed. */
   applied?: Spec;
+  /** For a Kubernetes object that is known by its uid, since its mark may be taken off. */
+  uid?: string;
   /** When it was first confirmed. */
   since?: number;
   /** When drift was last repaired, newest last. */

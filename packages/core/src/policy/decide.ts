@@ -1,6 +1,7 @@
 import { partitionOf } from "../arn.ts";
 import { sectionOfPath } from "../config/pod-roles.ts";
 import type { ClusterSettings, Config } from "../config/types.ts";
+import { isElevationGrant } from "../elevation/desired.ts";
 import type { Principal, WordKind } from "../model.ts";
 import { type Claim, isLive } from "../plan/resource.ts";
 import { parsePrincipalKey } from "../principal-key.ts";
@@ -53,7 +54,7 @@ const IN_PLACE = granted("InPlace", "Every part is in place.");
 
 export const grantsOf = ({ answers }: Decision): Grant[] => answers.flatMap(({ grant }) => grant ?? []);
 
-function answerFor(grant: Grant, verdict: Verdict): Answer {
+export function answerFor(grant: Grant, verdict: Verdict): Answer {
   const { source, word, until } = grant;
   const answer = { id: grantId(grant), source, kind: word.kind, word: formatWord(word), until, verdict };
   return verdict.state === "granted" ? { ...answer, grant } : answer;
@@ -101,7 +102,10 @@ export function decide(input: DecisionInput): Decision {
   const principal = typeof lookup === "string" ? principalAsNamed(input) : lookup;
   const timeLimits = new TimeLimits(input.timeLimits, now);
   const ruleInput = { config, settings, cluster: requests.cluster, principal, timeLimits, now };
-  const held = grantsHeldBy(lookup, input.claims).filter((grant) => !hasExpired(grant, now));
+  // An elevation is one person's. Kept here, as what is held for approval is, it would go to the whole role.
+  const held = grantsHeldBy(lookup, input.claims).filter(
+    (grant) => !hasExpired(grant, now) && !isElevationGrant(grant),
+  );
 
   const own = lookup === "missing" ? [] : requests.for(principal);
   const misnamed = requests.naming(principalKey).filter((request) => !own.includes(request));

@@ -3,6 +3,7 @@ export { matchedTagKeys, matchesCluster, settingsFor, watchedRegions } from "./c
 export {
   type Answer,
   answerAll,
+  answerFor,
   type Decision,
   decide,
   grantsHeldBy,
@@ -11,7 +12,13 @@ export {
   keepGrant,
   type Lookup,
 } from "./decide.ts";
-export { allowRulesOn, placeholderProblemsOn, standingGrantsOn, widenToAccount } from "./on-cluster.ts";
+export {
+  allowRulesOn,
+  elevationRulesOn,
+  placeholderProblemsOn,
+  standingGrantsOn,
+  widenToAccount,
+} from "./on-cluster.ts";
 export { type PinChange, pinTags } from "./pins.ts";
 export type { TimeLimitRecord } from "./time-limits.ts";
 export { workloadsOn } from "./workloads.ts";

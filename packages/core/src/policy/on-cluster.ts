@@ -1,5 +1,6 @@
 /** The file's allow rules and standing grants as they are on one cluster, with its placeholders filled in. */
 
+import type { ElevationRule } from "../config/elevation.ts";
 import { fillRule, formatOrigin } from "../config/origin.ts";
 import type { AllowRule, Config, StandingGrant } from "../config/types.ts";
 import type { Cluster } from "../model.ts";
@@ -12,7 +13,7 @@ type Worded = AllowRule | StandingGrant;
 type Filled<T> = { rules: T[]; problems: string[] };
 
 /** A cluster's name may be no name for a namespace, say. Such a word is left out, and the others stand. */
-function fill<T extends Worded>(rule: T, cluster: Cluster, wildcards: Wildcards): Filled<T> {
+function fill<T extends Worded | ElevationRule>(rule: T, cluster: Cluster, wildcards: Wildcards): Filled<T> {
   if (!rule.hasPlaceholders) return { rules: [rule], problems: [] };
   const describe = (problem: string) =>
     `On ${cluster.name}, ${formatOrigin(rule)} of lanyard.yaml is not valid: ${problem}`;
@@ -26,11 +27,14 @@ function fill<T extends Worded>(rule: T, cluster: Cluster, wildcards: Wildcards)
   };
 }
 
-const fillAll = <T extends Worded>(rules: T[], cluster: Cluster, wildcards: Wildcards) =>
+const fillAll = <T extends Worded | ElevationRule>(rules: T[], cluster: Cluster, wildcards: Wildcards) =>
   rules.filter(({ clusters }) => matchesCluster(clusters, cluster)).map((rule) => fill(rule, cluster, wildcards));
 
 export const allowRulesOn = ({ allow }: Pick<Config, "allow">, cluster: Cluster): AllowRule[] =>
   fillAll(allow, cluster, "all").flatMap(({ rules }) => rules);
+
+export const elevationRulesOn = ({ elevation = [] }: Config, cluster: Cluster): ElevationRule[] =>
+  fillAll(elevation, cluster, "all").flatMap(({ rules }) => rules);
 
 export const standingGrantsOn = ({ grants }: Config, cluster: Cluster): StandingGrant[] =>
   fillAll(grants, cluster, "namespaces").flatMap(({ rules }) => rules);

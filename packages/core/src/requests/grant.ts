@@ -4,7 +4,7 @@ import { formatWord } from "./words.ts";
 
 /** Where a word was asked for. */
 export interface Source {
-  type: "tag" | "cluster-tag" | "file" | "workload" | "resource" | "discovery";
+  type: "tag" | "cluster-tag" | "file" | "workload" | "resource" | "discovery" | "elevation";
   /** The tag's key, the principal as the file names it, a workload's key, a custom resource, or where the nodes were found. */
   key: string;
   /** How a cluster tag or the file named the principal. */

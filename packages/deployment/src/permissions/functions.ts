@@ -6,6 +6,7 @@ import { queueArn } from "../queues.ts";
 import { arnIn, type Target } from "../target.ts";
 import { assumeAccountRoles, reconcileAccount } from "./accounts.ts";
 import { manageDeclaredIam } from "./declared-iam.ts";
+import { recordElevations } from "./elevate.ts";
 import { manageNetworkInterfaces } from "./network.ts";
 import { assumeMemberRoles, assumePastAndPresentMemberRoles, listOrganization } from "./organization.ts";
 import { copyPinnedTags } from "./pins.ts";
@@ -37,6 +38,7 @@ function writeLogs(name: FunctionName, target: Target): Statement[] {
 
 const PERMISSIONS: Record<FunctionName, (target: Target) => Statement[]> = {
   tick: (target) => [...useTable(target), ...sendWork(target)],
+  elevate: (target) => [...recordElevations(target), ...allow("sqs", ["SendMessage"], [queueArn(target, "work")])],
   route: (target) => [
     ...useTable(target, "DeleteItem"),
     ...sendWork(target),

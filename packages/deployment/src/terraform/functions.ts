@@ -38,6 +38,12 @@ function functionBlocks(lambda: LambdaFunction, deployment: Deployment): string[
       ],
     }),
   ];
+  for (const { id: statement_id, principal, organization } of lambda.invokers ?? []) {
+    const permission = { function_name, statement_id, action: "lambda:InvokeFunction", principal };
+    blocks.push(
+      resource("aws_lambda_permission", `${id}-${statement_id}`, { ...permission, principal_org_id: organization }),
+    );
+  }
   if (retries !== undefined) {
     blocks.push(
       resource("aws_lambda_function_event_invoke_config", id, { function_name, maximum_retry_attempts: retries }),

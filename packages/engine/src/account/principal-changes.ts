@@ -2,6 +2,7 @@
 
 import { type Principal, parsePrincipalKey } from "@lanyard/core";
 import { declaredRoles } from "@lanyard/core/config";
+import { elevationRulesOn } from "@lanyard/core/policy";
 import { readPrincipalTags, selects } from "@lanyard/core/requests";
 import { together } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
@@ -57,7 +58,14 @@ function jobNamesOn(runtime: Runtime, cluster: ClusterRecord, principalKey: stri
   if (mayBeMember) return [principalKey, CLUSTER];
   const tags = readPrincipalTags(Object.fromEntries(tagsAndGroups.map((key) => [key, ""])));
   const isTarget = tags.some(({ target }) => target && selects(target, account, cluster));
-  return isTarget || requests.naming(principalKey).length > 0 ? [principalKey] : [];
+  const mayBeElevated = elevationRulesOn(runtime.config, cluster)
+    .flatMap(({ who }) => who)
+    .some(
+      (ref) =>
+        (ref.account ?? cluster.account) === account &&
+        (ref.type === "sso" ? name.startsWith("awsreservedsso_") : type === "user"),
+    );
+  return isTarget || mayBeElevated || requests.naming(principalKey).length > 0 ? [principalKey] : [];
 }
 
 /** A tag with another value may give less, and a new principal of the same name inherits nothing. */

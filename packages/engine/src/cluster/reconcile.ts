@@ -13,6 +13,7 @@ import { pruneBindings } from "./bindings.ts";
 import { pausedForBurst } from "./burst.ts";
 import { fingerprintOf, reconcileClusterWide } from "./cluster-wide.ts";
 import { type ClusterContext, updateRecord } from "./context.ts";
+import { bindElevations, decideElevations, readElevationsOf } from "./elevations/reconcile.ts";
 import { removeExpired } from "./expire.ts";
 import { Grantee } from "./grantee.ts";
 import { BINDINGS } from "./kinds/binding.ts";
@@ -67,7 +68,10 @@ export async function reconcilePrincipals(
   known?: Map<string, Lookup>,
 ) {
   const { pass, cluster } = context;
-  const { lookups, unreadable } = await readPrincipals(pass, principalKeys, known);
+  const [{ lookups, unreadable }, elevations] = await together([
+    readPrincipals(pass, principalKeys, known),
+    readElevationsOf(context, principalKeys),
+  ]);
   for (const key of principalKeys) pass.findings.reset(key);
 
   // Time ends a grant even where nothing else may be decided or changed.
@@ -75,10 +79,12 @@ export async function reconcilePrincipals(
   await inParallel(unreadable, ([key, problem]) => reportUnreadable(context, key, problem));
 
   const grantees = await inParallel(lookups, ([key, lookup]) => decideGrants(context, key, lookup));
+  await decideElevations(context, principalKeys, grantees, elevations);
   await together([
     inOrderUnlessDry(pass, [() => reconcileAccess(context, grantees), () => reconcileWorkloads(context, grantees)]),
     inParallel(grantees, (grantee) => prefetchTagWriters(context, grantee)),
   ]);
+  await bindElevations(context, grantees, elevations);
   await inParallel(grantees, (grantee) => answerPodRoles(context, grantee));
   await inParallel(grantees, (grantee) => recordAnswers(context, grantee));
 

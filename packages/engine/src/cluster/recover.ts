@@ -9,6 +9,7 @@ import type { Pass } from "../converge/pass.ts";
 import { verdictOf } from "../errors.ts";
 import { fingerprintOf } from "./cluster-wide.ts";
 import { updateRecord } from "./context.ts";
+import { endAllElevations } from "./elevations/recover.ts";
 import type { ClusterKind, Origin } from "./kinds/kind.ts";
 import { listKinds } from "./kinds/list.ts";
 import { openCluster } from "./open.ts";
@@ -56,6 +57,7 @@ export async function* recoverCluster(pass: Pass, principals: Map<string, Princi
   yield* recoverAll(kinds.filter(({ needs }) => !needs));
   try {
     if (cluster.hasKubernetes) yield* recoverAll(kinds.filter(({ needs }) => needs));
+    await endAllElevations(context);
   } catch (error) {
     // A cluster that has left the file may hold grants that must still expire. Most others never let Lanyard in.
     if (cluster.settings || !SHUT_OUT.includes(verdictOf(error).reason)) throw error;

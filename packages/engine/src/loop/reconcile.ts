@@ -7,6 +7,7 @@ import { reconcileClusterJobs } from "../cluster/reconcile.ts";
 import { sweepCluster } from "../cluster/sweep.ts";
 import { commit, drainOutbox } from "../converge/commit.ts";
 import { createPass, type Pass } from "../converge/pass.ts";
+import { relayElevationJobs } from "../elevation/relay.ts";
 import { LeaseLost, MalformedMessage, messageOf, verdictOf } from "../errors.ts";
 import { sweepOrganization } from "../organization/sweep.ts";
 import { reconcileRoleJobs } from "../role/reconcile.ts";
@@ -50,6 +51,7 @@ function reconcilerOf(runtime: Runtime, scope: string): Reconciler {
   if (accountState(runtime, account) === "suspended") return POSTPONE;
   if (service === "organizations")
     return { runJobs: async (_pass, jobs) => jobs, sweep: async (pass) => void (await sweepOrganization(pass)) };
+  if (service === "lambda") return { runJobs: relayElevationJobs, sweep: async () => {} };
   if (service === "eks") return { runJobs: reconcileClusterJobs, sweep: sweepCluster };
   if (resource === "root") return { runJobs: reconcileAccountJobs, sweep: sweepAccount };
   // The account's sweep looks at every role, and gives a job to those that need one.

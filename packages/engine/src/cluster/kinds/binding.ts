@@ -10,7 +10,7 @@ export const BINDINGS = "binding";
 const RBAC = "rbac.authorization.k8s.io";
 
 type Reference = { apiGroup?: string; kind: string; name: string };
-interface Binding extends KubernetesObject {
+export interface Binding extends KubernetesObject {
   roleRef: Reference;
   subjects?: Reference[];
 }
@@ -39,6 +39,25 @@ export async function boundUsers(kube: KubernetesClient): Promise<Map<string, st
   );
 }
 
+export const BINDING_SHAPE = {
+  path: (namespace?: string, name = "") =>
+    `/apis/${RBAC}/v1/${namespace ? `namespaces/${namespace}/rolebindings` : "clusterrolebindings"}${name && `/${name}`}`,
+  collections: BINDING_LISTS,
+  specOf: ({ metadata: { namespace, name }, roleRef, subjects = [] }: Binding): BindingSpec => ({
+    namespace,
+    name,
+    role: formatReference(roleRef),
+    subjects: subjects.map(formatReference).sort(),
+  }),
+  bodyOf: ({ namespace, role, subjects }: BindingSpec) => ({
+    apiVersion: `${RBAC}/v1`,
+    kind: namespace ? "RoleBinding" : "ClusterRoleBinding",
+    roleRef: parseReference(role),
+    subjects: subjects.map(parseReference),
+  }),
+  mustRemake: (before: BindingSpec, after: BindingSpec) => before.role !== after.role,
+};
+
 export const bindingKind = (context: KindContext): ClusterKind<BindingSpec> => ({
   ...bindingComparison,
   name: BINDINGS,
@@ -49,24 +68,7 @@ export const bindingKind = (context: KindContext): ClusterKind<BindingSpec> => (
   contested: true,
   // One that was released, or that outlived its claim, still does the job.
   usable: (observed, desired) => !bindingComparison.exceeds?.(desired, observed),
-  ...objectKind<BindingSpec, Binding>(context, {
-    path: (namespace, name) =>
-      `/apis/${RBAC}/v1/${namespace ? `namespaces/${namespace}/rolebindings` : "clusterrolebindings"}/${name}`,
-    collections: BINDING_LISTS,
-    specOf: ({ metadata: { namespace, name }, roleRef, subjects = [] }) => ({
-      namespace,
-      name,
-      role: formatReference(roleRef),
-      subjects: subjects.map(formatReference).sort(),
-    }),
-    bodyOf: ({ namespace, role, subjects }) => ({
-      apiVersion: `${RBAC}/v1`,
-      kind: namespace ? "RoleBinding" : "ClusterRoleBinding",
-      roleRef: parseReference(role),
-      subjects: subjects.map(parseReference),
-    }),
-    mustRemake: (before, after) => before.role !== after.role,
-  }),
+  ...objectKind<BindingSpec, Binding>(context, BINDING_SHAPE),
 });
 
 /** Those for the groups that entries get for custom resources. The job that prunes the others keeps these too. */

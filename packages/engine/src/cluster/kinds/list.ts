@@ -6,6 +6,7 @@ import { addonKind } from "./addon.ts";
 import { associationKind } from "./association.ts";
 import { bindingKind, resourceBindingKind } from "./binding.ts";
 import { clusterRoleKind, definitionKind } from "./definition.ts";
+import { elevationKind } from "./elevation.ts";
 import { EntryKind, OwnEntryKind } from "./entry.ts";
 import type { ClusterKind, KindContext } from "./kind.ts";
 import { configMapKind } from "./objects.ts";
@@ -23,6 +24,7 @@ export const kindsOutsideCluster = (pass: Pass, cluster?: ManagedCluster) => ({
 
 /** In the order in which expiry takes them away. */
 export const clusterKinds = (context: KindContext) => ({
+  elevation: elevationKind(context),
   entry: new EntryKind(context),
   ownEntry: new OwnEntryKind(context),
   row: rowKind(context),
