@@ -4,6 +4,7 @@ import { parse, stringify } from "yaml";
 import { SECOND } from "../../support/faults/fault-world.ts";
 import { ALLOW, LEVELS, RIVALS_GROUP } from "./model.ts";
 import { isMarked, isOurs, rowsOf, statementsOf } from "./observed.ts";
+import { sectionFor, widenByHand } from "./pod-roles.ts";
 
 const UNREADABLE = "veiw:";
 const OUTSIDER = "outsider";
@@ -45,7 +46,17 @@ export class Actions {
       clusters: [{ match: { name: "*" }, ...settings }],
       allow: ALLOW,
       namespaces: this.namespaces,
+      workloads: sectionFor(this.#model.workload),
     });
+  }
+
+  setWorkload({ workload }) {
+    this.#model.workload = workload;
+    return this.deploy();
+  }
+
+  async widenPodRole() {
+    if (this.#model.workload && this.#meddled++ < MAX_MEDDLING) await widenByHand(this.#world);
   }
 
   switchBackend() {

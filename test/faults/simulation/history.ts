@@ -100,6 +100,9 @@ const step = record({
   ),
 });
 
+const workload = record({ method: oneOf("pod", "irsa"), bucket: oneOf("reports", "archive"), readsAll: fc.boolean() });
+const onWorkload = weighted([3, act("setWorkload", { workload })], [1, act("setWorkload")], [1, act("widenPodRole")]);
+
 export const histories = record({
   backend: oneOf("auto", "auto", "aws-auth"),
   iamLag: oneOf(0, 0, 0, 3 * SECOND, 20 * SECOND, 90 * SECOND),
@@ -108,4 +111,6 @@ export const histories = record({
   steps: fc.array(step, { minLength: 1, maxLength: 8, size: "max" }),
   endsInObserveMode: rarely(fc.constant(true)),
   podRoles: rarely(podRoleActions, 3),
+  // The file's workload at first, and what happens to it beside each step.
+  workloads: rarely(record({ first: workload, changes: fc.array(rarely(onWorkload, 2), { maxLength: 8 }) })),
 });

@@ -42,6 +42,8 @@ export class Model {
   readonly roles = new Map();
   /** By name: `{ dev, grants, rival: { entries, rows, workloads } }`. */
   readonly clusters;
+  /** The file's one workload, if it has it. */
+  workload;
 
   constructor(clusters = new Map()) {
     this.clusters = clusters;

@@ -142,7 +142,7 @@ class Play {
     return fate === "doubled" ? [event, event] : fate ? [] : [event];
   }
 
-  async #step({ action, fault, events, wait }, byTeam) {
+  async #step({ action, fault, events, wait }, byTeam, onWorkload) {
     const { buses } = this.#world.sandbox;
     const overtaken = this.#late.splice(0);
     if (fault || events) this.#log?.(JSON.stringify({ events, fault }));
@@ -150,6 +150,8 @@ class Play {
     buses.tamper = (event) => this.#fateOf(event, events);
     this.#count(action.do);
     await this.#act(action);
+    if (onWorkload) this.#count(onWorkload.do);
+    if (onWorkload) await this.#act(onWorkload);
     buses.tamper = (event) => [event];
     if (byTeam) {
       this.#log?.(JSON.stringify(byTeam));
@@ -167,7 +169,7 @@ class Play {
     if (iam.visible === iam.state) this.#referee.noteWhatIsInPlace();
   }
 
-  async #begin({ backend, mode, roles }) {
+  async #begin({ backend, mode, roles, workloads }) {
     const actions = this.#actions;
     actions.backend = backend;
     await actions.createOutsider();
@@ -177,13 +179,14 @@ class Play {
     }
     await this.#act({ do: "remakeCluster", cluster: CLUSTERS[0], mode, dev: true });
     this.#world.sandbox.clock.advance(SECOND);
-    await actions.deploy();
+    await actions.setWorkload({ workload: workloads?.first });
     await this.#wait(0);
   }
 
   async #checkAll(when) {
     this.#log?.(`checks, ${when}`);
     this.#referee.checkAccess();
+    this.#referee.checkPodRoles();
     this.#teams?.checkAtRest();
     await this.#referee.checkAnswers();
   }
@@ -199,7 +202,8 @@ class Play {
     if (history.podRoles) this.#teams = new PodRoleTeams(world, this.#actions);
     await this.#begin(history);
     world.sandbox.iam().lag = history.iamLag;
-    for (const [index, step] of history.steps.entries()) await this.#step(step, history.podRoles?.[index]);
+    for (const [index, step] of history.steps.entries())
+      await this.#step(step, history.podRoles?.[index], history.workloads?.changes[index]);
     for (const event of this.#late.reverse()) world.sandbox.buses.deliver(event);
     await this.#wait(0);
 

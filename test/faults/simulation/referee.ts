@@ -3,6 +3,7 @@
 import { readHoldings } from "../../support/table.ts";
 import { CLUSTERS, RIVALS_GROUP, ROLES, WORKLOADS } from "./model.ts";
 import { abilitiesNow, isMarked, rowsOf, trustedPods } from "./observed.ts";
+import { judgePodRoles, unboundedRoles } from "./pod-roles.ts";
 
 export class Violation extends Error {
   readonly check: string;
@@ -106,6 +107,7 @@ export class Referee {
   afterWrite({ action, input: { clusterName } }) {
     for (const [name, { read, first }] of this.#guarded)
       if (JSON.stringify(read()) !== first) throw new Violation("others' untouched", `${action} changed ${name}`);
+    insist("never unasked", unboundedRoles(this.#world), `after ${action}, no boundary limits`);
 
     for (const seat of this.#occupied.filter(({ cluster }) => cluster === (clusterName ?? cluster))) {
       const { cluster, role } = seat;
@@ -138,6 +140,13 @@ export class Referee {
       );
       insist("nothing left", lacking(trustedPods(this.#world, role), new Set(running)), `${role} still trusts`);
     }
+  }
+
+  /** Each cluster's pods have a role with exactly what the file says, and there is no other. */
+  checkPodRoles() {
+    const { lacking, left } = judgePodRoles(this.#world, this.#model);
+    insist("granted", lacking, "the workload lacks its exact role on");
+    insist("nothing left", left, "IAM still has the role");
   }
 
   /** Nothing that Lanyard made outlives its purpose, even where it gives nothing. */

@@ -20,6 +20,8 @@ allow:
   - { principals: ["role/sre/*"], clusters: { name: "*" }, access: [cluster-admin], maxDuration: 8h }
 namespaces:
   - { match: shop, clusters: { name: prod }, actions: ["s3:GetObject"], resources: ["arn:aws:s3:::data/{namespace}/*"] }
+workloads:
+  dns: { clusters: { name: tools }, preset: external-dns, with: { hostedZones: [Z0123456789ABCDEFGHIJ] } }
 grants:
   - { principal: role/auditor, clusters: { name: "*" }, access: [view] }
 `;
@@ -103,7 +105,7 @@ async function access(story: Story) {
 }
 
 async function pods(story: Story) {
-  story.chapter("3. A tag gives pods their role");
+  story.chapter("3. A tag, or a preset, gives pods their role");
   await story.step("Tag role/payments/api  lanyard/pod/prod = payments/api", () =>
     story.createRole("payments/api", { "lanyard/pod/prod": "payments/api" }),
   );
@@ -141,6 +143,20 @@ async function podRoles(story: Story) {
   story.shows("a new shop/api pod runs as", story.roleOfPod("prod", "shop/api"), /\/namespaces\/prod-shop-api-/);
   story.shows("greedy", conditionOf("greedy"), /^Stalled.*beyond the rule/);
   story.shows("a new shop/greedy pod runs as", story.roleOfPod("prod", "shop/greedy"), /^none$/);
+}
+
+async function preset(story: Story) {
+  const roles = async () => (await story.iam.listRoles({ PathPrefix: "/eks-lanyard/workloads/" })).Roles ?? [];
+  await story.step("Create the cluster tools, which the file gives the preset external-dns", () =>
+    story.startCluster("tools"),
+  );
+  story.shows("its pods run as", story.roleOfPod("tools", "external-dns/external-dns"), /workloads\/tools-dns-/);
+  const RoleName = (await roles())[0]?.RoleName;
+  const { PolicyDocument = "" } = await story.iam.getRolePolicy({ RoleName, PolicyName: "lanyard" });
+  const zones = new Set(decodeURIComponent(PolicyDocument).match(/hostedzone\/[\w*]+/g));
+  story.shows("zones that it may change", [...zones], /^hostedzone\/Z0123456789ABCDEFGHIJ$/);
+  await story.step("Delete the cluster tools", () => story.eks.deleteCluster({ name: "tools" }));
+  story.shows("roles left", (await roles()).length, /^0$/);
 }
 
 async function endings(story: Story) {
@@ -203,7 +219,7 @@ export default async function run({ io }: Call<"demo">) {
     await story.createRole("auditor");
     story.backend.deploy(configWith("enforce"));
     await story.backend.advance(SECOND);
-    for (const chapter of [newCluster, access, pods, podRoles, endings, drift]) await chapter(story);
+    for (const chapter of [newCluster, access, pods, preset, podRoles, endings, drift]) await chapter(story);
     story.chapter(
       `Lanyard published ${sandbox.buses.published.length} result events. To try it by hand: lanyard sandbox`,
     );

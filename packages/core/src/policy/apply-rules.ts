@@ -65,6 +65,9 @@ function beyondAnyRule(
   if (source.type !== "resource" && principal.path.startsWith(POD_ROLE_PATHS.namespaces)) {
     return denied("OwnRole", `${principal.name} was made for a namespace, and serves only its own resource.`);
   }
+  if (source.type !== "workload" && word.kind !== "access" && principal.path.startsWith(POD_ROLE_PATHS.workloads)) {
+    return denied("OwnRole", `${principal.name} was made for a workload, and serves only its service account.`);
+  }
   return impossible(word, principal, cluster);
 }
 

@@ -16,6 +16,7 @@ export interface ClusterWorkload extends Pick<WorkloadRule, "key" | "word" | "ta
 
 export interface WorkloadProblem {
   key: string;
+  reason: "PlaceholderInvalid" | "Taken";
   message: string;
 }
 
@@ -42,18 +43,22 @@ export function workloadsOn({ config, deployment }: Deployed, cluster: Cluster) 
   const problems: WorkloadProblem[] = [];
   for (const rule of config.workloads ?? []) {
     if (!matchesCluster(rule.clusters, cluster)) continue;
-    const report = (problem: string) => {
+    const report = (reason: WorkloadProblem["reason"], problem: string) => {
       const where = formatOrigin(rule) ?? rule.key;
-      problems.push({ key: rule.key, message: `On ${cluster.name}, ${where} of lanyard.yaml is left out: ${problem}` });
+      problems.push({
+        key: rule.key,
+        reason,
+        message: `On ${cluster.name}, ${where} of lanyard.yaml is left out: ${problem}`,
+      });
     };
     const workload = orProblem(() => fillWorkload(deployment, rule, cluster));
     if ("problem" in workload) {
-      report(workload.problem);
+      report("PlaceholderInvalid", workload.problem);
       continue;
     }
     const serviceAccount = formatWord(workload.word);
     const rival = byServiceAccount.get(serviceAccount);
-    if (rival) report(`The workload ${rival.key} already has ${serviceAccount}.`);
+    if (rival) report("Taken", `The workload ${rival.key} already has ${serviceAccount}.`);
     else byServiceAccount.set(serviceAccount, workload);
   }
   return { workloads: [...byServiceAccount.values()], problems };

@@ -11,7 +11,7 @@ import {
   LEVEL_POLICIES,
   type Policies,
 } from "@lanyard/core/plan";
-import { allowRulesOn, standingGrantsOn } from "@lanyard/core/policy";
+import { allowRulesOn, standingGrantsOn, workloadsOn } from "@lanyard/core/policy";
 import { accountRoleArn, roleName } from "@lanyard/deployment";
 import { memoized } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
@@ -101,7 +101,10 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
     }
     return false;
   }
-  const words = [...allowRulesOn(config, cluster), ...standingGrantsOn(config, cluster)].flatMap((rule) => rule.words);
+  const words = [
+    ...[...allowRulesOn(config, cluster), ...standingGrantsOn(config, cluster)].flatMap((rule) => rule.words),
+    ...workloadsOn(pass.runtime, cluster).workloads.map(({ word }) => word),
+  ];
   const deliversSecrets = config.iam?.users.some(
     (user) => user.accessKey?.kubernetesSecret || user.loginProfile?.kubernetesSecret,
   );
