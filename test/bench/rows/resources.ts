@@ -19,7 +19,7 @@ async function worldWith({ clusters, resources }) {
   const config = { ...withPodRoles(), sweep: { every: "12h" } };
   const world = await World.start(config, { deployed: false });
   skipEncoding(world.sandbox, { dynalite: true });
-  world.sandbox.iam().account.quotas.RolesQuota = 5000;
+  world.sandbox.iam().quotas.RolesQuota = 5000;
   await world.deploy(config);
   const namespaces = range(resources / IN_A_NAMESPACE).map((index) => `team-${index}`);
   const names = range(clusters).map((index) => `cluster-${index}`);
