@@ -3,14 +3,17 @@ import { crashesIn, survive } from "./crashes/sweep.ts";
 
 const OUTSIDE = /^(iam|eks|kubernetes) /;
 
-test.for(["grant by an entry", "revoke by IRSA", "expiry by a row", "cluster deletion"])(
-  "%s ends the same after a crash that follows any write to AWS or Kubernetes",
-  async (story) => {
-    const crashes = (await crashesIn(story)).filter(({ when, call }) => when === "after" && OUTSIDE.test(call));
-    expect(crashes).not.toEqual([]);
-    for (const crash of crashes) await survive(crash);
-  },
-);
+test.for([
+  "grant by an entry",
+  "revoke by IRSA",
+  "expiry by a row",
+  "cluster deletion",
+  "elevation granted in API mode",
+])("%s ends the same after a crash that follows any write to AWS or Kubernetes", async (story) => {
+  const crashes = (await crashesIn(story)).filter(({ when, call }) => when === "after" && OUTSIDE.test(call));
+  expect(crashes).not.toEqual([]);
+  for (const crash of crashes) await survive(crash);
+});
 
 test.for([
   ["an event comes again", "grant by an entry", "iam GetRole #1"],

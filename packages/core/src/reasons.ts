@@ -2,7 +2,7 @@
 export const REMEDIES = {
   // Granted
   InPlace: "Nothing to do.",
-  Elevated: "Nothing to do. `lanyard elevations end` ends it early.",
+  Elevated: "Nothing to do.",
   KeptWhileInvalid: "Mend or remove the unreadable tag.",
   KeptUntilWindowEnds: "The renewal was refused; ask again after the cooldown.",
   KeptForNodes: "Drain and remove the nodes that use this role; the mapping then goes.",

@@ -7,6 +7,7 @@ import { outlineOfTable } from "../../support/table.ts";
 const VARYING = [
   /\b(AROA|AIDA|AGPA|ANPA|AKIA)[0-9A-Z]{12,}/g,
   /\/id\/[0-9A-F]{32}/g,
+  /elevation-[0-9a-f]{12}/g,
   /claim=[\w-]+/g,
   // The end of a pod's role's name, which follows from its namespace's uid.
   /(?<=-)[0-9a-f]{12}\b/g,

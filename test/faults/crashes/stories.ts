@@ -11,6 +11,7 @@ import { MINUTE } from "../../support/faults/fault-world.ts";
 import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
 import { ALLOW } from "../simulation/model.ts";
 import { sectionFor } from "../simulation/pod-roles.ts";
+import { elevationStories } from "./elevations.ts";
 
 const EDIT_WEB = ["edit:web", "view:web"];
 const VIEW = ["view", "view:api", "view:web"];
@@ -137,6 +138,7 @@ const LIFE_OF_A_POD_ROLE = [
 export const STORIES = [
   ...LIFE_OF_A_POD_ROLE,
   ...WAYS_IN.flatMap(lifeOfAGrant),
+  ...elevationStories(fileWith),
   ...["pod", "irsa"].flatMap(lifeOfAWorkload),
   {
     name: "cluster creation",

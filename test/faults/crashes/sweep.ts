@@ -8,7 +8,7 @@ import { endingOf, indexOf } from "./ending.ts";
 import { fileWith, STORIES } from "./stories.ts";
 
 /** Tells of access given or taken. A crash may repeat one, and must lose none. */
-const RESULTS = /Granted|Revoked|Expired|Ready|Deleted/;
+const RESULTS = /Granted|Revoked|Expired|Ended|Ready|Deleted/;
 
 /** Calls made side by side have no fixed order, so a call is known by its action and how many of those came before. */
 function namer() {
@@ -52,9 +52,11 @@ async function tell(name, hook, { disturbed }) {
     await story.act(world);
     await world.advance(PROMPTLY);
     if (!disturbed) assert.deepEqual(abilitiesOfAlice(world), story.ends);
+    if (!disturbed) story.check?.(world);
     await world.advance(MINUTE + RECOVERY);
 
     assert.deepEqual(abilitiesOfAlice(world), story.ends);
+    story.check?.(world);
     story.check?.(world);
     if (story.ends.length === 0) assert.deepEqual((await readHoldings(world))("alice"), []);
     const { entities } = world.sandbox.iam().state;

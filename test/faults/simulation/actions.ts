@@ -20,6 +20,8 @@ export class Actions {
   /** Whether a handler is at work, and so may hold a trust policy that it read earlier. */
   interrupting = false;
   backend;
+  /** More sections of the file. */
+  sections = {};
   /** The rules for PodRoles, in a history that has them. */
   namespaces;
   #world;
@@ -45,6 +47,7 @@ export class Actions {
     return this.#world.deploy({
       clusters: [{ match: { name: "*" }, ...settings }],
       allow: ALLOW,
+      ...this.sections,
       namespaces: this.namespaces,
       workloads: sectionFor(this.#model.workload),
     });

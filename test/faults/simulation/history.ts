@@ -103,6 +103,22 @@ const step = record({
 const workload = record({ method: oneOf("pod", "irsa"), bucket: oneOf("reports", "archive"), readsAll: fc.boolean() });
 const onWorkload = weighted([3, act("setWorkload", { workload })], [1, act("setWorkload")], [1, act("widenPodRole")]);
 
+const answer = oneOf("approve", "approve", "approve", "approveOwn", "deny", "end", "unmark");
+
+const elevation = weighted(
+  [
+    3,
+    act("elevate", {
+      person: oneOf("ana", "ana", "ben"),
+      cluster,
+      word: oneOf("admin:web", "edit:web", "edit:api", "admin:api"),
+      lasts: oneOf(2 * MINUTE, 7 * DAY),
+      answer: oneOf("approve", "approve", "approveOwn", undefined),
+    }),
+  ],
+  [2, act("answer", { which, answer })],
+);
+
 export const histories = record({
   backend: oneOf("auto", "auto", "aws-auth"),
   iamLag: oneOf(0, 0, 0, 3 * SECOND, 20 * SECOND, 90 * SECOND),
@@ -113,4 +129,6 @@ export const histories = record({
   podRoles: rarely(podRoleActions, 3),
   // The file's workload at first, and what happens to it beside each step.
   workloads: rarely(record({ first: workload, changes: fc.array(rarely(onWorkload, 2), { maxLength: 8 }) })),
+  // One beside each step.
+  elevations: rarely(fc.array(elevation, { minLength: 8, maxLength: 8 })),
 });

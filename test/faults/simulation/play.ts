@@ -6,6 +6,7 @@ import { isOutside } from "../../support/calls.ts";
 import { FaultWorld, MINUTE, RECOVERY, SECOND } from "../../support/faults/fault-world.ts";
 import { itemNameIn } from "../../support/table.ts";
 import { Actions } from "./actions.ts";
+import { Elevations } from "./elevations.ts";
 import { histories, LONG_GRANT } from "./history.ts";
 import { CLUSTERS, Model, ROLES } from "./model.ts";
 import { Referee, Violation } from "./referee.ts";
@@ -34,6 +35,7 @@ class Play {
   #referee;
   #actions;
   #teams;
+  #elevations;
   #log;
   #start;
   #violation;
@@ -71,6 +73,7 @@ class Play {
     this.#log?.(`    ${call.action} ${subject.filter(Boolean).join(" ")}`);
     try {
       this.#referee.afterWrite(call);
+      this.#elevations?.afterWrite();
       this.#teams?.afterWrite(call);
     } catch (error) {
       // Thrown from here, it would only be one more failed call to Lanyard.
@@ -142,7 +145,7 @@ class Play {
     return fate === "doubled" ? [event, event] : fate ? [] : [event];
   }
 
-  async #step({ action, fault, events, wait }, byTeam, onWorkload) {
+  async #step({ action, fault, events, wait }, byTeam, onWorkload, elevation) {
     const { buses } = this.#world.sandbox;
     const overtaken = this.#late.splice(0);
     if (fault || events) this.#log?.(JSON.stringify({ events, fault }));
@@ -153,6 +156,7 @@ class Play {
     if (onWorkload) this.#count(onWorkload.do);
     if (onWorkload) await this.#act(onWorkload);
     buses.tamper = (event) => [event];
+    if (elevation) await this.#elevate(elevation);
     if (byTeam) {
       this.#log?.(JSON.stringify(byTeam));
       this.#count(byTeam.do);
@@ -162,7 +166,14 @@ class Play {
     for (const event of overtaken.reverse()) buses.deliver(event);
   }
 
+  async #elevate(action) {
+    this.#log?.(JSON.stringify(action));
+    this.#count(action.do);
+    await this.#elevations.act(action);
+  }
+
   async #wait(duration) {
+    if (duration === "sweep") this.#elevations?.beforeLongWait();
     await (duration === "sweep" ? this.#world.sweep() : this.#world.advance(duration));
     if (this.#violation) throw this.#violation;
     const iam = this.#world.sandbox.iam();
@@ -200,10 +211,14 @@ class Play {
   async run(history) {
     const world = this.#world;
     if (history.podRoles) this.#teams = new PodRoleTeams(world, this.#actions);
+    if (history.elevations) {
+      this.#elevations = new Elevations(world);
+      this.#actions.sections = Elevations.FILE;
+    }
     await this.#begin(history);
     world.sandbox.iam().lag = history.iamLag;
     for (const [index, step] of history.steps.entries())
-      await this.#step(step, history.podRoles?.[index], history.workloads?.changes[index]);
+      await this.#step(step, history.podRoles?.[index], history.workloads?.changes[index], history.elevations?.[index]);
     for (const event of this.#late.reverse()) world.sandbox.buses.deliver(event);
     await this.#wait(0);
 
@@ -214,6 +229,7 @@ class Play {
       this.#count("checked before any sweep");
       await this.#checkAll("before any sweep");
     }
+    await this.#elevations?.finish((duration) => (duration === "sweep" ? world.sweep() : this.#wait(duration)));
     const repairs = await this.#writesOfASweep();
     await this.#checkAll("after a sweep");
     this.#referee.checkLeftovers();

@@ -6,6 +6,8 @@ import { expect, test } from "vitest";
 import { ACCESS, addEntry, DUAL, isNode, NODE, row, setRows } from "../../support/access.ts";
 import { MEMBER } from "../../support/accounts.ts";
 import { enforcing } from "../../support/declared.ts";
+import { elevate, runAs } from "../../support/elevation.ts";
+import { aWorldWithElevation } from "../../support/elevation-world.ts";
 import { joinUnit, leaveOrganization, ORGANIZATION } from "../../support/organization.ts";
 import { messageFor } from "../../support/status.ts";
 import { loseTable } from "../../support/table.ts";
@@ -170,6 +172,15 @@ test("Planned goes after sync", async () => {
   expect(await explained()).toContain("InPlace");
 });
 
+test("AwaitingApproval goes after elevations approve", async () => {
+  const { world, ana, lee } = await aWorldWithElevation();
+  const id = await elevate(world, ana);
+  expect(await reasonsShown(world)).toContain("AwaitingApproval");
+  await runAs(world, lee, `elevations approve ${id}`);
+  await world.drain();
+  expect(await reasonsShown(world)).not.toContain("AwaitingApproval");
+});
+
 // https://github.com/terraform-aws-modules/terraform-aws-eks/issues/3291
 test("an entry of another type names both types, and goes by deleting it", async () => {
   const world = await aWorld();
@@ -186,6 +197,6 @@ test("an entry of another type names both types, and goes by deleting it", async
 test("every remedy that is a command of Lanyard's has its story", () => {
   // `init` only prints a file, which is then deployed.
   const commands = Object.entries(REMEDIES).filter(([, remedy]) => /`lanyard (?!init)/.test(remedy));
-  const told = ["Planned", ...STORIES.map(({ reason }) => reason)];
+  const told = ["Planned", "AwaitingApproval", ...STORIES.map(({ reason }) => reason)];
   expect(commands.map(([reason]) => reason).filter((reason) => !told.includes(reason))).toEqual([]);
 });

@@ -32,7 +32,7 @@ export class FaultWorld extends Admin {
     if (!wire) skipEncoding(sandbox);
     const world = new FaultWorld(sandbox);
     world.backend = await LocalBackend.create(sandbox, { client: { maxAttempts: 1, retryMode: "standard" } });
-    for (const name of ["poll", "tick"]) {
+    for (const name of ["poll", "tick", "elevate"]) {
       const invoke = world.backend[name].bind(world.backend);
       world.backend[name] = (queue) => world.#invocation(() => invoke(queue));
     }

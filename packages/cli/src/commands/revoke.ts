@@ -50,6 +50,8 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
   const enforced = ending.filter((one) => one.enforced);
 
   printTagChanges(out, retagged);
+  for (const { id, person, access, cluster } of result.elevations ?? [])
+    out.line(`Ending the elevation ${id}: ${access.join(" ")} on ${shortName(out, cluster)} for ${person}.`);
   if (retagged.length === 0) out.line("No tag was changed.");
   printRemaining(out, remaining);
   for (const arn of observed)
@@ -61,7 +63,7 @@ export default async function run({ out, options, args, connect }: Call<"revoke"
   if (timedOut) out.warn(`The access is still there after ${options.timeout}. ${IF_SLOW}`);
   const clean = !timedOut && remaining.length + observed.length + unknown.length === 0;
   const outcome = { remaining, observed, unknown, timedOut, revoked: options.wait && clean };
-  out.json({ retagged: retagged.map(presentTagChanges), ...outcome });
+  out.json({ retagged: retagged.map(presentTagChanges), elevations: result.elevations, ...outcome });
   if (!connection.hasTable) out.warn(TAGS_ONLY);
   else if (clean && retagged.length + ending.length === 0) out.line(`${principal} has no such access.`);
   else if (clean && options.wait) {

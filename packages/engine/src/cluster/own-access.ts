@@ -11,7 +11,7 @@ import {
   LEVEL_POLICIES,
   type Policies,
 } from "@lanyard/core/plan";
-import { allowRulesOn, standingGrantsOn, workloadsOn } from "@lanyard/core/policy";
+import { allowRulesOn, elevationRulesOn, standingGrantsOn, workloadsOn } from "@lanyard/core/policy";
 import { accountRoleArn, roleName } from "@lanyard/deployment";
 import { memoized } from "../async.ts";
 import { readPrincipal } from "../aws/iam.ts";
@@ -111,7 +111,12 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
 
   // Only a cluster admin may bind the role cluster-admin, and no other policy covers a custom resource.
   const readsResources = cluster.settings?.customResources || (await hasReadResources(pass));
-  if (cluster.backend === "aws-auth" || readsResources || (await hasMadeWhatNeeds("cluster-admin"))) {
+  if (
+    cluster.backend === "aws-auth" ||
+    elevationRulesOn(config, cluster).length > 0 ||
+    readsResources ||
+    (await hasMadeWhatNeeds("cluster-admin"))
+  ) {
     return { [LEVEL_POLICIES["cluster-admin"]]: "cluster" };
   }
   const editsAnywhere = words.some(({ kind }) => kind === "irsa") || deliversSecrets;
