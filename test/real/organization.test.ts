@@ -59,7 +59,7 @@ describe.each([
 });
 
 test("against moto, sync finds an account below the unit, works in it, and sees it close", async () => {
-  const moto = await startMoto();
+  const moto = await startMoto({ manyAccounts: true });
   onTestFinished(() => moto.stop());
   const organizations = new Organizations(moto.client);
   const { Id: id } = (await organizations.createOrganization({ FeatureSet: "ALL" })).Organization;

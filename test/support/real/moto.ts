@@ -29,11 +29,11 @@ server.stop()
  * The endpoint of a cluster made here is an invented outside host. Give Lanyard `kubernetesApi: false` for any such
  * cluster, so that it is never called. AWS's managed policies add seconds to the first IAM call after each reset.
  */
-export async function startMoto({ managedPolicies = false, account = "111122223333" } = {}) {
+export async function startMoto({ managedPolicies = false, manyAccounts = false, account = "111122223333" } = {}) {
   const region = "us-east-1";
   const server = spawn(PYTHON, ["-c", SERVE], {
     env: {
-      MOTO_ACCOUNT_ID: account,
+      ...(!manyAccounts && { MOTO_ACCOUNT_ID: account }),
       MOTO_IAM_LOAD_MANAGED_POLICIES: String(managedPolicies),
       AWS_EC2_METADATA_DISABLED: "true",
     },
