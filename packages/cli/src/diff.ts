@@ -32,6 +32,13 @@ const NOUNS: Record<string, string> = {
   "auth-mode": "authentication mode",
   profile: "instance profile",
   "pod-role": "role",
+  "namespace-role": "role",
+  "namespace-policy": "policy",
+  "namespace-user": "user",
+  "namespace-group": "group",
+  "role-service-account": "service account annotation",
+  "user-secret": "Secret",
+  finalizer: "the finalizer of",
 };
 
 /** Their names say all that there is to say of making or removing them. */

@@ -13,10 +13,17 @@ export function parseSelection(iam: string[] | true | undefined, cluster?: strin
   return { cluster, principals: principals.map(parsePrincipal) };
 }
 
+export function parseNamespaces(namespaces: string[] | true, selection: ReturnType<typeof parseSelection>) {
+  if (!selection.cluster || selection.principals.length > 0)
+    throw new UserError("--namespaces goes with a cluster, and with no principals.");
+  const names = namespaces === true ? [] : namespaces.map((name) => name.trim().toLowerCase());
+  return { cluster: selection.cluster, namespaces: names };
+}
+
 export function printOwnershipResult(out: Output, verb: string, result: OwnershipResult) {
   const { done, refused } = result;
   for (const one of done) {
-    out.line(`${verb} ${describeChange(out, one)}`, "green");
+    out.line(`${one.kind === "finalizer" ? "Lifted" : verb} ${describeChange(out, one)}`, "green");
     printDifference(out, one);
   }
   for (const one of refused) {

@@ -1,5 +1,6 @@
 export { roleHolder, userHolder } from "./account/declared/holders.ts";
 export { readDeclaredKinds, reconcileDeclared, recoverDeclared } from "./account/declared/reconcile.ts";
+export { adoptNamespaceIam, recoverNamespaceIam, releaseNamespaceIam } from "./account/namespaces/ownership.ts";
 export { plannedRoles } from "./account/planned-roles.ts";
 export { boundaryStage } from "./account/pod-roles/goal.ts";
 export { recoverPodRoles, releasePodRoles } from "./account/pod-roles/ownership.ts";
@@ -40,6 +41,7 @@ export { openActiveCluster, openCluster } from "./cluster/open.ts";
 export { removeOwnEntry } from "./cluster/own-access.ts";
 export { reconcilePrincipals } from "./cluster/reconcile.ts";
 export { recoverCluster } from "./cluster/recover.ts";
+export { liftFinalizers } from "./cluster/resources/finalizers.ts";
 export { decideOn, requestsOn } from "./cluster/sources.ts";
 export { sweepCluster } from "./cluster/sweep.ts";
 export { applyChange, applyChanges } from "./converge/apply.ts";
@@ -107,6 +109,7 @@ export {
   saveJobs,
 } from "./state/jobs.ts";
 export { heldLeases } from "./state/lease.ts";
+export { isNamespaceKind } from "./state/namespace-iam.ts";
 export { POD_ROLE, podRolesJob } from "./state/pod-roles.ts";
 export { indexedPrincipal, indexedPrincipals, indexInMemory } from "./state/principal-index.ts";
 export { EmptyTable } from "./state/table.ts";

@@ -45,6 +45,7 @@ import {
   SWEEP,
   withPass,
 } from "@lanyard/engine";
+import { adoptNamespaces } from "./adopt-namespaces.ts";
 import { type Connection, RUNTIME } from "./connection.ts";
 import { listPrincipals } from "./principals.ts";
 import { evaluateRequests } from "./requests.ts";
@@ -228,8 +229,16 @@ async function resolveSelection(runtime: Runtime, cluster: string, principals: P
   return { scope, principalKeys: [...new Set(found.map(([principalKey]) => principalKey))] };
 }
 
-export async function adopt({ [RUNTIME]: runtime }: Connection, selection: Selection, force = false) {
+/** What aws-iam-operator made for a cluster's namespaces. */
+type NamespaceSelection = { cluster: string; namespaces: string[] };
+
+export async function adopt(
+  { [RUNTIME]: runtime }: Connection,
+  selection: Selection | NamespaceSelection,
+  force = false,
+): Promise<OwnershipResult> {
   await refuseOtherConfig(runtime);
+  if ("namespaces" in selection) return adoptNamespaces(runtime, selection.cluster, selection.namespaces, force);
   if ("iam" in selection) return adoptIam(runtime, selection.iam, force);
   const { scope, principalKeys } = await resolveSelection(runtime, selection.cluster, selection.principals);
   return adoptAccess(runtime, scope, principalKeys, force);

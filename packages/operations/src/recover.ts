@@ -1,7 +1,8 @@
 /** Rebuilds lost claims from the marks. It writes nothing but the table, except to end elevations. */
 
 import { type Principal, principalKeyOf, REMEDIES, UserError } from "@lanyard/core";
-import { sectionOfPath } from "@lanyard/core/config";
+import { sectionOfPath, usesOperatorKinds } from "@lanyard/core/config";
+import { namespaceOwning } from "@lanyard/core/namespaces";
 import type { Claim } from "@lanyard/core/plan";
 import {
   accountScope,
@@ -19,6 +20,7 @@ import {
   recoverCluster,
   recoverDeclared,
   recoverEnrolments,
+  recoverNamespaceIam,
   recoverPodRoles,
   recoverTrust,
   roleScopeOf,
@@ -85,6 +87,10 @@ export async function recover({ [RUNTIME]: base }: Connection): Promise<Recovery
   const allRead = failures.length === 0;
   await claimIn(accountScope(runtime, runtime.account), recoverDeclared);
   await inParallel(withPodRoles, (account) => claimIn(accountScope(runtime, account), recoverPodRoles));
+  const withNamespaceIam = usesOperatorKinds(runtime.config)
+    ? accounts
+    : new Set([...principals.values()].flatMap((one) => (namespaceOwning(one) ? one.account : [])));
+  await inParallel(withNamespaceIam, (account) => claimIn(accountScope(runtime, account), recoverNamespaceIam));
   await inParallel(principals, async ([principalKey, role]) => {
     if (!(await hasUnclaimedTrust(runtime, role))) return;
     await claimIn(roleScopeOf(runtime, principalKey), (pass) => recoverTrust(pass, role, allRead));

@@ -12,6 +12,7 @@ import {
   describeCluster,
   enrolledAccounts,
   inParallel,
+  isNamespaceKind,
   knownClusters,
   listKinds,
   mergeRecords,
@@ -26,6 +27,7 @@ import {
   readJobRecords,
   readLiveClaims,
   readScopeRecords,
+  releaseNamespaceIam,
   releasePodRoles,
   removeOwnEntry,
   rolesScope,
@@ -144,7 +146,7 @@ async function uninstallFromCluster(runtime: Runtime, arn: string, revoke: boole
 async function uninstallFromIam(runtime: Runtime, revoke: boolean): Promise<OwnershipResult> {
   if (!revoke) return releaseIam(runtime, []);
   const records = await readScopeRecords(runtime, accountScope(runtime, runtime.account));
-  return { done: [], refused: listUnrevoked(records, ({ kind }) => kind !== POD_ROLE) };
+  return { done: [], refused: listUnrevoked(records, ({ kind }) => kind !== POD_ROLE && !isNamespaceKind(kind)) };
 }
 
 async function uninstallPodRoles(runtime: Runtime, account: string, revoke: boolean): Promise<OwnershipResult> {
@@ -161,6 +163,20 @@ async function uninstallPodRoles(runtime: Runtime, account: string, revoke: bool
   return {
     done: claims.flatMap(({ kind, key }) => (stuck.has(key) ? [] : { kind, key })),
     refused: [...stuck].map(([key, why]) => ({ kind: POD_ROLE, key, why })),
+  };
+}
+
+async function uninstallNamespaceIam(runtime: Runtime, account: string, revoke: boolean): Promise<OwnershipResult> {
+  const scope = accountScope(runtime, account);
+  const isTheirs = ({ kind }: Claim) => isNamespaceKind(kind);
+  if (revoke) return { done: [], refused: listUnrevoked(await readScopeRecords(runtime, scope), isTheirs) };
+  const claims = (await readLiveClaims(runtime, scope)).filter(isTheirs);
+  if (claims.length === 0) return { done: [], refused: [] };
+  const stuck = await runCommandPass(runtime, scope, (pass) => releaseNamespaceIam(pass, claims));
+  const all = claims.map(({ kind, key }) => ({ kind, key, why: stuck.get(`${kind}/${key}`) }));
+  return {
+    done: all.flatMap(({ why, ...one }) => (why ? [] : one)),
+    refused: all.flatMap(({ why, ...one }) => (why ? { ...one, why } : [])),
   };
 }
 
@@ -221,6 +237,7 @@ export async function uninstall(connection: Connection, revoke: boolean, progres
   results.push(await orRefused("account", runtime.account, uninstallFromIam(leaving, revoke)));
   for (const id of enrolledAccounts(leaving)) {
     results.push(await orRefused("account", id, uninstallPodRoles(leaving, id, revoke)));
+    results.push(await orRefused("account", id, uninstallNamespaceIam(leaving, id, revoke)));
   }
   if (revoke) results.push(...(await inParallel(enrolledAccounts(leaving), (id) => listRemainingTrust(leaving, id))));
   return { done: results.flatMap(({ done }) => done), refused: results.flatMap(({ refused }) => refused) };

@@ -1,11 +1,13 @@
 import { adopt } from "@lanyard/operations/ownership";
 import type { Call } from "../io.ts";
-import { parseSelection, printOwnershipResult } from "../ownership.ts";
+import { parseNamespaces, parseSelection, printOwnershipResult } from "../ownership.ts";
 
 export default async function run({ out, options, args, connect }: Call<"adopt">) {
   const connection = await connect();
   out.progress("Adopting");
-  const result = await adopt(connection, parseSelection(options.iam, ...args), options.force);
+  const named = parseSelection(options.iam, ...args);
+  const selection = options.namespaces ? parseNamespaces(options.namespaces, named) : named;
+  const result = await adopt(connection, selection, options.force);
   out.json(result);
   const code = printOwnershipResult(out, "Adopted", result);
   if (result.done.length + result.refused.length === 0)

@@ -15,6 +15,7 @@ export function defineMovingCommands(program: Parent) {
   const adopt = jsonCommand(program, "adopt [cluster] [principals...]")
     .description("take over access that lanyard.yaml or a tag asks for")
     .option("--iam [names...]", "take over declared IAM instead, such as role/reporter")
+    .option("--namespaces [names...]", "take over what aws-iam-operator made for the cluster; needs --force to act")
     .option("--force", "also take over what gives more, or for longer, than is asked for, and narrow it");
   const release = jsonCommand(program, "release [cluster] [principals...]")
     .description("hand access back, leaving it working")

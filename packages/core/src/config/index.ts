@@ -12,7 +12,7 @@ export {
 } from "./declared/specs.ts";
 export { type DeclaredIam, type Delivery, type Named, type Permissions, SECTIONS } from "./declared/types.ts";
 export { ConfigError, formatProblem, type LoadedConfig, loadConfig } from "./load.ts";
-export type { NamespaceRule } from "./namespaces.ts";
+export { type NamespaceRule, usesOperatorKinds } from "./namespaces.ts";
 export { fillRule, formatOrigin, type Origin, originOf } from "./origin.ts";
 export {
   BOUNDARY_PATH,

@@ -37,6 +37,10 @@ export interface NamespaceRule extends Rule {
   maxResources: number;
 }
 
+/** Whether any rule lets a namespace have one of aws-iam-operator's kinds. */
+export const usesOperatorKinds = ({ namespaces = [] }: { namespaces?: NamespaceRule[] }): boolean =>
+  namespaces.some(({ kinds }) => kinds.some((one) => one !== "PodRole"));
+
 const lowerCase = (typed: string) => typed.toLowerCase();
 
 const namespace = matching(/^(?!-)[a-z\d*-]{1,63}(?<!-)$/, "a namespace, or a pattern with *", lowerCase);

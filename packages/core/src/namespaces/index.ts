@@ -1,4 +1,14 @@
+export { type AdoptedSpec, lossesOnAdoption } from "./adoption.ts";
 export { decideResources, type ResourceDecisionInput } from "./decide.ts";
+export {
+  type GrantedOfKind,
+  grantedOfKind,
+  grantedOperatorIam,
+  isOperatorIam,
+  namespaceOwning,
+  ownerIdOf,
+  trustOfRole,
+} from "./iam.ts";
 export { readResource } from "./read.ts";
 export { namespaceRulesOn } from "./rules.ts";
 export { changedStatus, describeAnswer, type ResourceAnswer, type ResourceStatus } from "./status.ts";

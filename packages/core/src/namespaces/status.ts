@@ -9,6 +9,8 @@ export interface ResourceAnswer {
   verdict: Verdict;
   /** Of what the resource has in IAM. */
   arn?: string;
+  /** Those that aws-iam-operator has for one kind only. */
+  fields?: ResourceStatus;
 }
 
 interface Condition {
@@ -29,6 +31,11 @@ export interface ResourceStatus {
   message?: string;
   arn?: string;
   lastSyncAttempt?: string;
+  ReadAssumeRolePolicyVersion?: string;
+  loginProfileCreated?: boolean;
+  loginProfileSecret?: { name: string; namespace: string };
+  programmaticAccessCreated?: boolean;
+  programmaticAccessSecret?: { name: string; namespace: string };
 }
 
 /** Well within what the definitions allow. */
@@ -48,7 +55,7 @@ export function describeAnswer({ state, reason, message }: Verdict) {
 /** The status to write, or nothing if `shown` says as much already. Only a time is ever taken from `shown`. */
 export function changedStatus(
   { kind, generation: observedGeneration }: ResourceMeta,
-  { verdict, arn }: ResourceAnswer,
+  { verdict, arn, fields }: ResourceAnswer,
   shown: ResourceStatus,
   now: number,
 ): ResourceStatus | undefined {
@@ -67,7 +74,7 @@ export function changedStatus(
     return sameData(status, shown) ? undefined : status;
   }
   const state = isReady ? "OK" : isStalled ? "ERROR" : "SYNC";
-  const status = { observedGeneration, conditions, state, message, arn: arn ?? "" } as const;
+  const status = { ...fields, observedGeneration, conditions, state, message, arn: arn ?? "" } as const;
   // The operator's own definitions have no conditions, so the API server drops them.
   const isShown = sameData({ ...status, lastSyncAttempt: shown.lastSyncAttempt }, { conditions, ...shown });
   return isShown ? undefined : { ...status, lastSyncAttempt: formatTime(now) };

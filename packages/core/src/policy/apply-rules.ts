@@ -2,6 +2,7 @@ import { isAssumedByLanyard } from "../config/organization.ts";
 import { POD_ROLE_PATHS } from "../config/pod-roles.ts";
 import type { ClusterSettings, Config } from "../config/types.ts";
 import type { Cluster, Principal, Word } from "../model.ts";
+import { namespaceOwning } from "../namespaces/iam.ts";
 import { principalKeyOf, principalKeyOfArn } from "../principal-key.ts";
 import { isOwnRole } from "../principals.ts";
 import { denied, expired, invalid, pending, type Verdict } from "../reasons.ts";
@@ -62,7 +63,8 @@ function beyondAnyRule(
   if (isThis(settings.kubernetesRole)) {
     return denied("OwnRole", `${principal.name} is the kubernetesRole by which Lanyard reaches ${cluster.name}.`);
   }
-  if (source.type !== "resource" && principal.path.startsWith(POD_ROLE_PATHS.namespaces)) {
+  const isOnNamespacesPath = principal.path.startsWith(POD_ROLE_PATHS.namespaces);
+  if (namespaceOwning(principal) || (source.type !== "resource" && isOnNamespacesPath)) {
     return denied("OwnRole", `${principal.name} was made for a namespace, and serves only its own resource.`);
   }
   if (source.type !== "workload" && word.kind !== "access" && principal.path.startsWith(POD_ROLE_PATHS.workloads)) {

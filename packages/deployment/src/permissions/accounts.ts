@@ -5,6 +5,7 @@ import { MARK_KEY } from "@lanyard/core/plan";
 import { accountRoleArn } from "../names.ts";
 import type { Target } from "../target.ts";
 import { manageClusters, manageOidcProviders } from "./clusters.ts";
+import { manageNamespaceIam } from "./namespace-iam.ts";
 import { discoverNodes } from "./nodes.ts";
 import { managePodRoles } from "./pod-roles.ts";
 import { listPrincipals, readPrincipals } from "./principals.ts";
@@ -21,6 +22,7 @@ const IN_EVERY_ACCOUNT: ((target: Target, account: string) => Statement[])[] = [
   manageOidcProviders,
   discoverNodes,
   managePodRoles,
+  manageNamespaceIam,
 ];
 
 export const reconcileAccount = (target: Target, account: string): Statement[] =>

@@ -12,6 +12,7 @@ import { knownClusters } from "../state/fleet.ts";
 import { DECLARED, type Job, SETTLE_TIME } from "../state/jobs.ts";
 import { indexedPrincipal, indexedPrincipals, indexPrincipal } from "../state/principal-index.ts";
 import { reconcileDeclared } from "./declared/reconcile.ts";
+import { isNamespaceIamJob, reconcileNamespaceIamJobs } from "./namespaces/reconcile.ts";
 import { isPodRolesJob, reconcilePodRoleJobs } from "./pod-roles/reconcile.ts";
 import { clusterJobsFor, reindex, tagsAndGroupsOf, trustJobsFor } from "./principal-changes.ts";
 
@@ -22,7 +23,8 @@ export async function reconcileAccountJobs(pass: Pass, jobs: Job[]): Promise<Job
   const others = jobs.filter(({ name }) => !parsePrincipalKey(name));
   if (principals.length > 0) await rereadPrincipals(pass, principals);
   if (others.some(isPodRolesJob)) await reconcilePodRoleJobs(pass, others.filter(isPodRolesJob));
-  if (!others.every(isPodRolesJob) && (await hasDeclared(pass))) {
+  await reconcileNamespaceIamJobs(pass, others);
+  if (others.some((job) => !isPodRolesJob(job) && !isNamespaceIamJob(job)) && (await hasDeclared(pass))) {
     await reconcileAndIndexDeclared(pass, await readAccount(pass.aws.iam(accountOfScope(pass.scope)), true));
   }
   return [...principals, ...others];

@@ -19,6 +19,7 @@ import { knownClusters, saveSweepTime, sweepTimes } from "../state/fleet.ts";
 import { readScopeRecords } from "../state/items.ts";
 import { SWEEP, TRUST } from "../state/jobs.ts";
 import { ACCOUNT_CHECKS, reportOrphanProviders } from "./checks.ts";
+import { sweepNamespaceIam } from "./namespaces/reconcile.ts";
 import { sweepPodRoles } from "./pod-roles/reconcile.ts";
 import { hasDeclared, reconcileAndIndexDeclared } from "./reconcile.ts";
 
@@ -58,6 +59,7 @@ async function sweepIam(pass: Pass) {
         runCheck(pass, check, { ...runtime, swept: account, principals, roles: details.roles }),
       ),
     () => sweepPodRoles(pass, details),
+    () => sweepNamespaceIam(pass),
     () => declared && reconcileAndIndexDeclared(pass, details),
   ]);
   return true;

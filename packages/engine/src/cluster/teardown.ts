@@ -10,6 +10,7 @@ import { SETTLE_TIME } from "../state/jobs.ts";
 import { LEFTOVERS, readLeftovers, removeLeftovers, saveLeftovers } from "../state/leftovers.ts";
 import { kindsOutsideCluster, listKinds } from "./kinds/list.ts";
 import { hasPodRoles, podRolesJobOf } from "./pod-roles.ts";
+import { namespaceIamJobOf } from "./resources/operator.ts";
 
 /** Longer than IAM takes to show a resource that was made just before its cluster went. */
 const SECOND_LOOK = 5 * MINUTE;
@@ -50,7 +51,7 @@ export async function tearDown(parent: Pass, { createdAt }: ClusterRecord, { rem
   await commit(pass);
   if (!finished) return false;
   // The account removes its pods' roles once the record is gone. The first job makes up for a crash before the second.
-  const roles = (await hasPodRoles(pass)) ? [podRolesJobOf(pass)] : [];
+  const roles = (await hasPodRoles(pass)) ? [podRolesJobOf(pass), namespaceIamJobOf(pass)] : [];
   await pass.requeue.addNow(...roles.map((job) => ({ ...job, at: runtime.now() + SETTLE_TIME })));
   await forgetCluster(runtime, pass.records, scope, (dueAt) => remade || dueAt <= pass.now);
   await pass.requeue.addNow(...roles);

@@ -1,7 +1,7 @@
 /** What a role's trust policy should be, from every cluster's requests and from its declaration. */
 
 import type { Principal } from "@lanyard/core";
-import { declaredRoles, sectionOfPath } from "@lanyard/core/config";
+import { declaredRoles, type RoleSpec, sectionOfPath } from "@lanyard/core/config";
 import {
   admits,
   DEFAULT_TRUST_LIMIT,
@@ -14,14 +14,18 @@ import {
   policyOf,
   renderTrust,
 } from "@lanyard/core/documents";
-import { MARK_KEY, parseMark, sidPrefix } from "@lanyard/core/plan";
+import { namespaceOwning } from "@lanyard/core/namespaces";
+import { isLive, MARK_KEY, parseMark, sidPrefix } from "@lanyard/core/plan";
 import { settingsFor } from "@lanyard/core/policy";
 import { hasExpired } from "@lanyard/core/requests";
 import { readQuotas } from "../aws/iam.ts";
 import type { Pass } from "../converge/pass.ts";
 import type { Runtime } from "../runtime.ts";
+import { accountScope } from "../scopes.ts";
 import { type ClusterRecord, knownClusters } from "../state/fleet.ts";
+import { readClaim } from "../state/items.ts";
 import { TRUST } from "../state/jobs.ts";
+import { namespaceKind } from "../state/namespace-iam.ts";
 import { type FiledTrustRequest, type TrustRecord, trustRequestsIn } from "../state/trust.ts";
 
 export interface DesiredTrust {
@@ -34,10 +38,18 @@ export interface DesiredTrust {
 /** Lanyard's own statements in a role's trust policy. */
 export const ownTrust = ({ deployment }: Runtime, { trust }: Principal) => ownPart(trust, sidPrefix(deployment));
 
+/** As its account last claimed it. Without a claim nothing is known, and the policy is left as it is. */
+async function namespaceTrust(runtime: Runtime, { account, name }: Principal) {
+  const scope = accountScope(runtime, account);
+  const claim = await readClaim<RoleSpec>(runtime, scope, namespaceKind("role"), name.toLowerCase());
+  return claim && isLive(claim) ? claim.spec.trust : undefined;
+}
+
 /** Only for a role that this deployment made: one that merely has a declared name is someone else's. */
-function declaredTrust({ runtime }: Pass, role: Principal): PolicyDocument | undefined {
+async function declaredTrust({ runtime }: Pass, role: Principal): Promise<PolicyDocument | undefined> {
   const { config, account, region, deployment } = runtime;
   if (parseMark(role.tags[MARK_KEY])?.deployment !== deployment) return undefined;
+  if (namespaceOwning(role)) return namespaceTrust(runtime, role);
   // A pod's role trusts its service account and nothing else.
   if (sectionOfPath(role.path)) return policyOf([]);
   if (role.account !== account || config.iam?.mode !== "enforce") return undefined;
@@ -87,7 +99,7 @@ export async function desiredTrustOf(
   last?: TrustRecord,
 ): Promise<DesiredTrust> {
   const prefix = sidPrefix(pass.runtime.deployment);
-  const base = declaredTrust(pass, role);
+  const base = await declaredTrust(pass, role);
   const own = ownPart(role.trust, prefix);
   const requests = await requestsToServe(pass, principalKey, role);
   // Under `trust: check`, a statement that someone else takes away is not ours to put back.

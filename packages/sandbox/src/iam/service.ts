@@ -340,7 +340,12 @@ function permissionsFor(cloud: Cloud, call: Call): Permission[] {
   const listing = action === "ListInstanceProfiles" ? `${prefix}:instance-profile/` : "*";
   const resource = own ?? input.PolicyArn ?? oidc ?? listing;
   const boundary = WITH_BOUNDARY_KEY.test(action) ? (input.PermissionsBoundary ?? entity?.boundary) : undefined;
-  const context = { "iam:PermissionsBoundary": boundary };
+  const tags = (entity ? entity.tags : []).map(({ Key, Value }) => [`iam:ResourceTag/${Key}`, Value]);
+  const context = {
+    "iam:PermissionsBoundary": boundary,
+    "iam:PolicyARN": /^(At|De)tach/.test(action) ? input.PolicyArn : undefined,
+    ...Object.fromEntries(tags),
+  };
   return [
     { action: `iam:${action}`, resource, context },
     ...(action.startsWith("Create") && input.Tags

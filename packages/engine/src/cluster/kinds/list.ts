@@ -13,8 +13,9 @@ import { configMapKind } from "./objects.ts";
 import { providerKind } from "./provider.ts";
 import { rowKind } from "./row.ts";
 import { secretKind } from "./secret.ts";
-import { serviceAccountKind } from "./service-account.ts";
+import { roleServiceAccountKind, serviceAccountKind } from "./service-account.ts";
 import { trustKind } from "./trust.ts";
+import { userSecretKind } from "./user-secret.ts";
 
 /** Those in IAM, which outlive the cluster. There is no `cluster` once it has been deleted. */
 export const kindsOutsideCluster = (pass: Pass, cluster?: ManagedCluster) => ({
@@ -35,6 +36,8 @@ export const clusterKinds = (context: KindContext) => ({
   configMap: configMapKind(context),
   addon: addonKind(context),
   secret: secretKind(context),
+  userSecret: userSecretKind(context),
+  roleServiceAccount: roleServiceAccountKind(context),
   resourceBinding: resourceBindingKind(context),
   clusterRole: clusterRoleKind(context),
   definition: definitionKind(context),

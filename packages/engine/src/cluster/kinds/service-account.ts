@@ -1,3 +1,4 @@
+import { usesOperatorKinds } from "@lanyard/core/config";
 import { type Delete, MARK_KEY, parseMark } from "@lanyard/core/plan";
 import { parseWords } from "@lanyard/core/requests";
 import { markTag } from "../../aws/iam.ts";
@@ -9,6 +10,7 @@ import {
   serviceAccountPath,
   splitObjectKey,
 } from "../../kubernetes/client.ts";
+import { RESOURCES } from "../../state/resources.ts";
 import type { ClusterKind, KindContext } from "./kind.ts";
 import { without } from "./objects.ts";
 
@@ -85,5 +87,18 @@ export function serviceAccountKind({ pass, api }: KindContext): ClusterKind<Serv
     ),
 
     unmark,
+  };
+}
+
+/** The same for aws-iam-operator's `createServiceAccount`. It has marks of its own, since no word asks for it. */
+export function roleServiceAccountKind(context: KindContext): ClusterKind<ServiceAccountSpec> {
+  const kind = serviceAccountKind(context);
+  return {
+    ...kind,
+    name: "role-service-account",
+    clusterWide: true,
+    adoptable: false,
+    originOf: () => ({ job: RESOURCES }),
+    keys: usesOperatorKinds(context.pass.runtime.config) ? kind.keys : undefined,
   };
 }

@@ -1,6 +1,6 @@
 /** A cluster's custom resources: install their definitions, list them, decide, store what is granted, and answer. */
 
-import { granted, pending, sameData, type Verdict } from "@lanyard/core";
+import { sameData, type Verdict } from "@lanyard/core";
 import {
   formatResource,
   grantedRoleOf,
@@ -35,6 +35,7 @@ import { answerResource } from "./answer.ts";
 import { decideStoredResources } from "./decide.ts";
 import { installDefinitions } from "./install.ts";
 import { type Listing, listResources } from "./list.ts";
+import { reconcileOperatorKinds } from "./operator.ts";
 
 async function saveResources({ pass, cluster }: KindContext, stored: StoredResource[], next: StoredResource[]) {
   const byId = (all: StoredResource[]) => new Map(all.map((one) => [formatResource(one.meta), one]));
@@ -57,18 +58,9 @@ async function saveResources({ pass, cluster }: KindContext, stored: StoredResou
   );
 }
 
-/** For one that the rules grant, of aws-iam-operator's kinds. */
-const verdictOnOperatorKind = ({ meta }: StoredResource): Verdict =>
-  meta.kind === "AssumeRolePolicy"
-    ? granted("InPlace", "Roles may refer to it.")
-    : pending("Planned", "The rules allow it, and Lanyard has not made it.");
-
-/** There is none for a PodRole that is granted as it stands: its role's job answers that. */
-function answerTo({ pass, cluster }: KindContext, stored: StoredResource): ResourceAnswer | undefined {
-  const { meta, verdict } = stored;
-  if (!verdict) return undefined;
-  if (verdict.state === "granted")
-    return meta.kind === "PodRole" ? undefined : { verdict: verdictOnOperatorKind(stored) };
+/** There is none for one that is granted as it stands: its role's job answers that. */
+function answerToPodRole({ pass, cluster }: KindContext, stored: StoredResource, verdict: Verdict) {
+  if (verdict.state === "granted") return undefined;
   const role = grantedRoleOf(stored, cluster);
   return { verdict, arn: role && `arn:${pass.runtime.partition}:iam::${role.account}:role${role.path}${role.name}` };
 }
@@ -120,14 +112,17 @@ export async function reconcileResources(context: ClusterContext, records: Scope
   }
 
   const decided = await decideStoredResources(context, listings, stored, fingerprint);
-  const answersTo = (some: StoredResource[]) =>
-    some.flatMap((one): [StoredResource, ResourceAnswer][] => {
-      const answer = answerTo(context, one);
-      return answer ? [[one, answer]] : [];
-    });
   // Turned off, it gives each resource a last answer, and keeps only what waits for approval.
   const next = isOn ? decided : decided.filter((one) => one.granted);
   await saveResources(context, stored, next);
+  const answerToOther = await reconcileOperatorKinds(context, held.claims, next, listings);
+  const answersTo = (some: StoredResource[]) =>
+    some.flatMap((one): [StoredResource, ResourceAnswer][] => {
+      const { meta, verdict } = one;
+      const answer =
+        verdict && (meta.kind === "PodRole" ? answerToPodRole(context, one, verdict) : answerToOther(one, verdict));
+      return answer ? [[one, answer]] : [];
+    });
   recordAnswers(context, held, answersTo(next));
   await writeAnswers(context, listings, answersTo(decided));
 
