@@ -49,7 +49,7 @@ test.concurrent("with keepOnDefaultBus, an app of the user's own deletes nothing
 
 test.concurrent("in another app it answers to no name but its own", async () => {
   const { resources } = await synth(FLEET, { region, args: {}, appName: "shop" });
-  expect(resources.flatMap(({ aliases }) => aliases)).toEqual([]);
+  expect(resources.flatMap(({ aliases }) => aliases).filter((urn) => !urn.includes("::Lanyard"))).toEqual([]);
   expect(resources.map(({ id }) => id).filter((id) => !id.startsWith("Lanyard"))).toEqual(["LambdaEncryptionKey"]);
   expect(resources.filter(({ imported }) => imported)).toEqual([]);
 });

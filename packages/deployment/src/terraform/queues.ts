@@ -1,6 +1,6 @@
 import type { Deployment } from "../deployment.ts";
 import { tags } from "./common.ts";
-import { call, reference, resource } from "./hcl.ts";
+import { call, expression, nested, reference, resource } from "./hcl.ts";
 
 const urlOf = (queue: string) => reference("aws_sqs_queue", queue, "url");
 
@@ -17,6 +17,8 @@ export const queueBlocks = ({ deadLetterQueue, queues, queuePolicies }: Deployme
       visibility_timeout_seconds: visibilityTimeoutSeconds,
       sqs_managed_sse_enabled: true,
       tags,
+      // The next resource manages it.
+      lifecycle: nested({ ignore_changes: [expression("redrive_policy")] }),
     }),
     resource("aws_sqs_queue_redrive_policy", id, {
       queue_url: urlOf(id),
