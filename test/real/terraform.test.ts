@@ -40,7 +40,7 @@ const CHANGED = JSON.stringify({
     ...fleet.allow,
     ...JSON.parse(namingRoles(60)).allow,
     {
-      principals: [`${ACCOUNT}:role/\${odd}/%{path}/*`, `${MEMBER}:role/shared/*`],
+      principals: [`${ACCOUNT}:role/\${odd}/*`, `${MEMBER}:role/shared/*`],
       clusters: { name: "*" },
       pod: ["a/*"],
     },
