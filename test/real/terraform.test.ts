@@ -182,7 +182,8 @@ describe.concurrent("a deployment's life", () => {
     expect(admin.levelOf("prod", "developer")).toBeUndefined();
 
     await admin.tagRole("developer", { "lanyard/access/prod": "view" });
-    await invoke("route", messages(Messages[0].Body));
+    // moto leaves the account out of what it delivers.
+    await invoke("route", messages(JSON.stringify({ account: ACCOUNT, ...JSON.parse(Messages[0].Body) })));
     await invoke("reconcile", messages(admin.clusterArn("prod")));
     expect(admin.levelOf("prod", "developer")).toBe("view");
   });
