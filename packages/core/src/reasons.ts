@@ -110,6 +110,7 @@ export const REMEDIES = {
   NodeRoleNotAllowed: "Add an allow rule with `node` for this role, if the instances are really yours.",
   NoPodIdentityAgent: "Set `podIdentityAgent: true`, unless the agent is installed another way.",
   FargateOnly: "Use IRSA, or add EC2 nodes. Pod Identity does not work on Fargate.",
+  DefinitionOutdated: "Apply what `lanyard init crds` prints, where the definition is managed.",
   PodsNeedRestart: "Restart the named pods.",
   BothMechanisms: "Keep one. `lanyard migrate pod-identity` finishes a move from IRSA.",
   OpenTrust: "Add conditions on the cluster, namespace and service account to the role's trust policy.",

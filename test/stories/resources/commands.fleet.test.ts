@@ -13,7 +13,7 @@ import {
 } from "../../support/custom-resources.ts";
 import { range } from "../../support/large-fleet.ts";
 import { reasonsFound } from "../../support/status.ts";
-import { keptAbout, loseTable } from "../../support/table.ts";
+import { keptAbout, loseTable, sweepNow } from "../../support/table.ts";
 import { aWorldWithProd } from "../../support/workloads.ts";
 import { byLanyard, configOf, everyCluster, MINUTE } from "../../support/world.ts";
 
@@ -136,6 +136,21 @@ test("a list is followed to its last page, and begun again when its pages expire
     lists >= 8,
     world.events("Finding Raised").filter(({ detail }) => detail.reason === "CallFailed"),
   ]).toEqual([READS, true, []]);
+});
+
+test("an older definition is upgraded if it is Lanyard's, and otherwise reported", async () => {
+  const world = await aWorldWith({});
+  const { objects } = world.cluster("prod");
+  const definition = () => objects.get("customresourcedefinitions", undefined, POD_ROLES);
+  const { spec, ...current } = definition();
+  const older = { ...spec, versions: [{ ...spec.versions[0], additionalPrinterColumns: [] }] };
+  objects.put("customresourcedefinitions", { ...current, spec: older });
+  await sweepNow(world);
+  expect(definition().spec).toEqual(spec);
+
+  objects.put("customresourcedefinitions", { ...current, metadata: { name: POD_ROLES }, spec: older });
+  await sweepNow(world);
+  expect([definition().spec, await reasonsFound(world)]).toEqual([older, ["DefinitionOutdated"]]);
 });
 
 test("observe mode reads and plans, and writes nothing", async () => {

@@ -1,5 +1,6 @@
 /** Installs and upgrades the definitions and their ClusterRoles, and gives them up when the file turns them off. */
 
+import { sameData } from "@lanyard/core";
 import type { ResourceKind } from "@lanyard/core/namespaces";
 import { type Claim, claimsOfKind, isLive } from "@lanyard/core/plan";
 import { customResourceRole } from "@lanyard/deployment";
@@ -19,7 +20,14 @@ export async function installDefinitions(context: ClusterContext, held: Claim[],
   const desired = customKinds.map((one) => ({ key: definitionName(one), job: RESOURCES, spec: definitionSpecOf(one) }));
   const claims = claimsOfKind<DefinitionSpec>(held, kinds.definition.name);
   const isWanted = (claim: Claim) => desired.some(({ key }) => key === claim.key);
-  await converge(pass, kinds.definition, { desired, claims: claims.filter(isWanted), enforce });
+  const outcomes = await converge(pass, kinds.definition, { desired, claims: claims.filter(isWanted), enforce });
+  for (const { step, desired } of outcomes) {
+    // The operator's own definitions differ from Lanyard's, and do the job.
+    const isOthers = step.action === "leave" && step.why === "Usable" && desired?.spec.kind === "PodRole";
+    if (!isOthers || step.observed.state !== "present" || sameData(step.observed.spec, desired.spec)) continue;
+    const message = `Someone else installed ${step.key}, and it is not this version's.`;
+    pass.findings.raise(RESOURCES, step.key, { reason: "DefinitionOutdated", message });
+  }
   const unwanted = claims.filter((claim) => !isWanted(claim));
   if (enforce) await releaseResources(pass, kinds.definition, unwanted);
 
