@@ -17,7 +17,7 @@ export async function approve({ [RUNTIME]: runtime }: Connection, chosen: Chosen
     const { scope, approval } = finding;
     if (!approval) continue;
     await runCommandPass(runtime, scope, async (pass) => {
-      pass.history.add({ type: "approval", finding, by: pass.history.actorFor(CLUSTER) ?? "" });
+      pass.history.add({ type: "approval", finding, by: pass.history.caller ?? "" });
       await commit(pass);
       await saveApproval(pass.records, approval, pass.now);
     });

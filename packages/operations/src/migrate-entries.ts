@@ -99,7 +99,7 @@ async function planMove(context: ClusterContext, document: AwsAuthDocument, list
 
 /** Its entry is not Lanyard's, so there is no claim, and only its creation goes into the history. */
 async function writeEntry(pass: Pass, key: string, after: EntrySpec | undefined, write: () => Promise<unknown>) {
-  const by = pass.history.actorFor("");
+  const by = pass.history.caller;
   const change = {
     action: after ? "create" : "delete",
     kind: "entry",

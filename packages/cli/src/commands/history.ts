@@ -18,7 +18,9 @@ function summarize(out: Output, entry: HistoryEntry): [event: string, what: stri
       if (status.state === "expired") return ["expired", what];
       const end = status.until ? ` until ${formatTime(status.until)}` : "";
       const reason = status.reason === "InPlace" ? "" : ` (${status.reason})`;
-      return [status.state, what + end + reason, status.requestedBy];
+      // Nor did whoever asked take the access away, or break it.
+      const isSetback = status.reason === "RemovalPending" || (entry.was === "granted" && status.state !== "granted");
+      return [status.state, what + end + reason, isSetback ? undefined : status.requestedBy];
     }
     case "change":
       return [

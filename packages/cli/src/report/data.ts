@@ -108,7 +108,7 @@ export function buildPageData(out: Output, report: FleetReport, stage: string, n
         cluster: short(scope),
         about: short(key),
         state: "repaired",
-        message: `The ${kind} was ${action === "create" ? "deleted" : "changed"} by ${shortCaller(out, by) ?? "hand"}.`,
+        message: `The ${kind} was ${action === "create" ? "deleted" : "changed"} by hand.${by ? ` An event names ${shortCaller(out, by)}.` : ""}`,
         since: formatTime(at),
       })),
     ],

@@ -26,6 +26,7 @@ export interface PrincipalChange {
   /** Those that it may have had before. */
   tagsAndGroups: string[];
   actor?: string;
+  leads?: NewJob["leads"];
   /** As the index had it. */
   before?: Principal | null;
   after: Principal | null;
@@ -73,12 +74,18 @@ const isAltered = (before: Principal, now: Principal) =>
   before.id !== now.id || Object.entries(before.tags).some(([key, value]) => now.tags[key] !== value);
 
 export function clusterJobsFor(runtime: Runtime, change: PrincipalChange, fleet: ClusterRecord[]): NewJob[] {
-  const { principalKey, tagsAndGroups, actor, before, after } = change;
+  const { principalKey, tagsAndGroups, actor, leads, before, after } = change;
   const current = tagsAndGroupsOf(after);
   const revokes = !after || tagsAndGroups.some((key) => !current.includes(key)) || isAltered(before ?? after, after);
   const all = [...tagsAndGroups, ...current];
   return fleet.flatMap((cluster) =>
-    jobNamesOn(runtime, cluster, principalKey, all).map((name) => ({ scope: cluster.arn, name, actor, revokes })),
+    jobNamesOn(runtime, cluster, principalKey, all).map((name) => ({
+      scope: cluster.arn,
+      name,
+      actor,
+      leads,
+      revokes,
+    })),
   );
 }
 

@@ -31,11 +31,11 @@ export async function reconcileAccountJobs(pass: Pass, jobs: Job[]): Promise<Job
 }
 
 async function rereadPrincipals({ runtime, requeue }: Pass, jobs: Job[]) {
-  const changes = await inParallel(jobs, async ({ name: principalKey, tagsAndGroups: lost = [], actor }) => {
+  const changes = await inParallel(jobs, async ({ name: principalKey, tagsAndGroups: lost = [], actor, leads }) => {
     try {
       const before = (await indexedPrincipal(runtime, principalKey))?.principal;
       const tagsAndGroups = [...lost, ...tagsAndGroupsOf(before)];
-      return [{ principalKey, tagsAndGroups, actor, before, after: await reindex(runtime, principalKey) }];
+      return [{ principalKey, tagsAndGroups, actor, leads, before, after: await reindex(runtime, principalKey) }];
     } catch (error) {
       requeue.retryAfter(principalKey, verdictOf(error));
       return [];

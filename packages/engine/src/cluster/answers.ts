@@ -30,7 +30,7 @@ export function saveStatus(
 }
 
 export function withdrawStatus({ history, records }: Pass, principalKey: string, id: string, status: Status): void {
-  history.add({ type: "withdrawn", status, by: history.actorFor(principalKey) });
+  history.add({ type: "withdrawn", status, by: history.requesterOf(principalKey, [id]) });
   records.setStatus(principalKey, id, undefined);
 }
 
@@ -42,7 +42,7 @@ async function stillServed(pass: Pass, principalKey: string): Promise<Set<string
 
 /** After an event its answers will need this, and it can be read while the access is being made. */
 export async function prefetchTagWriters({ pass, api }: KindContext, { principalKey, decision }: Grantee) {
-  if (pass.history.actorFor(principalKey))
+  if (pass.history.isAfterEvent(principalKey))
     await inParallel(decision.answers, (answer) => api.tagWriter(principalKey, answer));
 }
 
@@ -61,7 +61,7 @@ export async function saveAnswers(
     const before = statuses.get(id);
     if (before && !grant && lingers(id))
       return saveStatus(pass, principalKey, id, before, { ...before, ...REMOVAL_PENDING });
-    const mayBeNew = !before || before.until !== until || pass.history.actorFor(principalKey);
+    const mayBeNew = !before || before.until !== until || pass.history.isAfterEvent(principalKey);
     const requestedBy = mayBeNew ? await api.tagWriter(principalKey, { source, text }) : undefined;
     const status = { cluster: cluster.arn, principal, kind, word, source: formatSource(source), until, ...verdict };
     const earlier = before?.until === until ? before?.requestedBy : undefined;
@@ -92,7 +92,7 @@ export async function recordAnswers(context: KindContext, grantee: Grantee): Pro
   await recordRenewals(context.pass, decision, principalKey);
 }
 
-async function recordRenewals(pass: Pass, { timeLimits, principal }: Decision, principalKey: string) {
+async function recordRenewals(pass: Pass, { timeLimits, principal, answers }: Decision, principalKey: string) {
   for (const { start, end, renewals } of timeLimits.renewed) {
     pass.history.add({
       type: "renewal",
@@ -100,7 +100,10 @@ async function recordRenewals(pass: Pass, { timeLimits, principal }: Decision, p
       heldSince: start,
       until: end,
       renewals,
-      by: pass.history.actorFor(principalKey),
+      by: pass.history.requesterOf(
+        principalKey,
+        answers.flatMap(({ id, until }) => (until === end ? statusId(id) : [])),
+      ),
     });
   }
   for (const { start, end, renewals, maxDuration } of Object.values(timeLimits.memory.windows)) {

@@ -80,7 +80,7 @@ export async function queueChangedPrincipals(context: ClusterContext, records: S
     .map(({ key, decision, held }) => {
       const kept = decision.answers.flatMap(({ grant, id }) => (grant ? statusId(id) : []));
       const revokes = [...held.statuses.keys()].some((id) => !kept.includes(id));
-      return { name: key, revokes, actor: pass.history.actorFor(CLUSTER) };
+      return { name: key, revokes, ...pass.history.eventsBehind(CLUSTER) };
     });
   // Before the fingerprint is saved: after a crash in between, all this must be done again.
   await pass.requeue.addNow(...jobs);

@@ -21,6 +21,7 @@ import { keepForNodes, NODE_REMOVAL, recheckNodeMappings } from "./nodes.ts";
 import { openCluster } from "./open.ts";
 import { reconcileOwnEntry } from "./own-access.ts";
 import { isUnusedPodRole, podRolesJobOf } from "./pod-roles.ts";
+import { noteRequesters } from "./requesters.ts";
 import { reconcileResourceBindings } from "./resources/bindings.ts";
 import { answerPodRoles } from "./resources/pod-roles.ts";
 import { decideOn } from "./sources.ts";
@@ -103,6 +104,7 @@ async function decideGrants(context: ClusterContext, principalKey: string, looku
   const { records } = context.pass;
   const held = await records.of(principalKey);
   const decision = decideOn(context, principalKey, lookup, held);
+  noteRequesters(context, principalKey, lookup, decision, held);
   if (context.record.holding) holdForApproval(decision);
   await keepForNodes(context, principalKey, decision, grantsHeldBy(lookup, held.claims));
   return new Grantee(principalKey, decision, await records.claimsOf(principalKey));

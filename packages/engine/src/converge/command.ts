@@ -16,11 +16,12 @@ export async function readCallerArn({ aws, account, region }: Runtime): Promise<
 
 /** Runs a person's command as a pass of its own, once the scope is free. */
 export async function runCommandPass<T>(runtime: Runtime, scope: string, work: (pass: Pass) => Promise<T>): Promise<T> {
-  const command = { name: "command", actor: await readCallerArn(runtime) };
+  const caller = await readCallerArn(runtime);
   for (let tries = 0; tries < TRIES; tries++) {
     const time = { deadline: runtime.now() + LONGEST_COMMAND, term: LEASE_TERM };
     const result = await withLease(runtime, scope, time, async (lease) => {
-      const pass = createPass(runtime, scope, lease, [command]);
+      const pass = createPass(runtime, scope, lease, [{ name: "command", actor: caller }]);
+      pass.history.caller = caller;
       try {
         return { value: await work(pass) };
       } finally {

@@ -12,7 +12,9 @@ import {
   type Step,
   type Write,
 } from "@lanyard/core/plan";
-import { grantId } from "@lanyard/core/requests";
+import { type Grant, grantId } from "@lanyard/core/requests";
+import { describeLead, resourceTouched } from "../leads.ts";
+import { statusId } from "../state/items.ts";
 import { type Kind, resourceOf } from "./kind.ts";
 import type { Pass } from "./pass.ts";
 
@@ -28,6 +30,22 @@ export interface Outcome<Spec> {
 /** A removal that waits for these is not failing. */
 const EXPECTED: Reason[] = ["StillInUse", "AwaitingTrust", "OutsidePath"];
 
+/** The ids of the statuses whose grants a step adds, drops or gives another end. */
+function changedRequests<Spec>({ claim, desired }: Step<Spec>): string[] {
+  const [before, after] = [claim && isLive(claim) ? claim.grants : [], desired?.grants ?? []];
+  const missingFrom = (others: Grant[]) => (grant: Grant) =>
+    !others.some((other) => grantId(other) === grantId(grant) && other.until === grant.until);
+  return [...before.filter(missingFrom(after)), ...after.filter(missingFrom(before))].map(grantId).map(statusId);
+}
+
+/** Who made the change that a step undoes, edited the requests that it answers, or ran the command that asks for it. */
+export function actorBehind<Spec>({ history, adoption }: Pass, kind: Pick<Kind<Spec>, "name">, step: Write<Spec>) {
+  if (step.action !== "delete" && step.drift)
+    return history.actorOf(resourceTouched(kind.name, step.key, step.action === "create" ? "deleted" : "changed"));
+  const isAdopted = adoption?.adopted.some((one) => one.kind === kind.name && one.key === step.key);
+  return isAdopted ? history.caller : history.requesterOf(step.job, changedRequests(step));
+}
+
 export function changeOf<Spec>(pass: Pass, kind: Kind<Spec>, step: Write<Spec>): Change {
   const { action, key, observed } = step;
   return {
@@ -38,7 +56,7 @@ export function changeOf<Spec>(pass: Pass, kind: Kind<Spec>, step: Write<Spec>):
     before: observed.state === "present" ? observed.spec : undefined,
     after: action === "delete" ? undefined : step.desired.spec,
     drift: action !== "delete" && step.drift,
-    by: pass.history.actorFor(step.job),
+    by: actorBehind(pass, kind, step),
   };
 }
 
@@ -137,8 +155,11 @@ export async function reportFight<Spec>(pass: Pass, kind: Kind<Spec>, { job, key
   const ends = latest && isLive(latest) && fightEndsAt(pass, latest);
   if (!ends) return;
   pass.requeue.at(job, ends);
-  const actor = pass.history.actorFor(job);
-  const message = `${actor ?? "Another tool"} keeps changing the ${kind.noun}. Lanyard now repairs it only where it gives more than was granted.`;
+  const actor = pass.history.actorOf(
+    resourceTouched(kind.name, key, "changed"),
+    resourceTouched(kind.name, key, "deleted"),
+  );
+  const message = `Another tool keeps changing the ${kind.noun}. Lanyard now repairs it only where it gives more than was granted.${describeLead(actor)}`;
   pass.findings.raise(job, resourceOf(kind, key), { reason: "Fight", message });
   // A pass that no event led to does not know the name that an earlier one learnt.
   if (!actor) await pass.findings.keep(job, "Fight");

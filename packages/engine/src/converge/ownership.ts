@@ -19,7 +19,7 @@ export async function releaseResources<Spec>(pass: Pass, kind: Kind<Spec>, claim
   const stuck = new Map<string, string>();
   for (const claim of claims.filter(isLive)) {
     const { key, job, principal } = claim;
-    const by = pass.history.actorFor(job);
+    const by = pass.history.caller;
     const change = { action: "release", kind: kind.name, key, principal: principal?.arn, drift: false, by } as const;
     const result = await applyChange(pass, { job, change, enforced: true, unrecorded: kind.delegated }, async () => {
       if (ifMarked(pass, kind, key, await kind.read(key, { claim }))) await kind.unmark(key);

@@ -4,11 +4,10 @@ import { firstEnd } from "@lanyard/core/requests";
 import { together } from "../async.ts";
 import type { Aws } from "../aws/clients.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Job } from "../state/jobs.ts";
 import type { Lease } from "../state/lease.ts";
 import { Records } from "../state/records.ts";
 import { Findings } from "./findings.ts";
-import { History } from "./history.ts";
+import { History, type JobOrigin } from "./history.ts";
 import { Requeue } from "./requeue.ts";
 
 /** One run over some of a scope's jobs. What it gathers on the way is recorded by `commit`. */
@@ -42,12 +41,7 @@ export interface Adoption {
   refused: (AdoptedResource & { why: string })[];
 }
 
-export function createPass(
-  runtime: Runtime,
-  scope: string,
-  lease?: Lease,
-  jobs: Pick<Job, "name" | "actor">[] = [],
-): Pass {
+export function createPass(runtime: Runtime, scope: string, lease?: Lease, jobs: JobOrigin[] = []): Pass {
   const [now, dry] = [runtime.now(), !lease];
   const records = new Records(runtime, scope, lease);
   return {

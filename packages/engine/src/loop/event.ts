@@ -45,6 +45,7 @@ const parameters = z.object({
   instanceprofilename: iamName,
   openidconnectproviderarn: z.string().optional(),
   name: z.string().optional(),
+  addonname: z.string().optional(),
   clustername: z.string().optional(),
   resourcearn: decoded.optional(),
   principalarn: decoded.optional(),

@@ -21,6 +21,7 @@ import { CLUSTER, DECLARED, enqueue, type NewJob, SETTLE_TIME, SWEEP, saveJobs }
 import { POD_ROLE, POD_ROLES } from "../state/pod-roles.ts";
 import { indexedPrincipal } from "../state/principal-index.ts";
 import type { AwsEvent } from "./event.ts";
+import { leadsIn } from "./event-leads.ts";
 import { assertFileIsDeployed } from "./outdated.ts";
 
 /** `queuedAt` is when the event reached the queue, by which time its change had been made. */
@@ -32,7 +33,11 @@ export async function route(base: Runtime, event: AwsEvent, queuedAt: number): P
     event.service === "iam" ? enrolledAccounts(runtime).includes(event.account) : isWatched(runtime, event);
   if (!isInScope) return assertFileIsDeployed(runtime);
   const jobsFor = event.service === "iam" ? jobsForIamEvent : jobsForEksEvent;
-  await enqueue(runtime, await jobsFor(runtime, event, queuedAt));
+  const [jobs, leads] = [await jobsFor(runtime, event, queuedAt), leadsIn(event)];
+  await enqueue(
+    runtime,
+    jobs.map((job) => (job.actor ? { ...job, leads } : job)),
+  );
 }
 
 /** An account that sends events has its stack, so it need not wait for the sweep. However many come, listings stay a minute apart. */
@@ -145,7 +150,7 @@ async function jobsForPrincipalEvent(
 
   // IAM may not show the change yet, so it is read again later. Saved first, that job also makes up for a crash here.
   const secondRead = { scope: accountScope(runtime, account), name: principalKey, actor, tagsAndGroups };
-  const saved = saveJobs(runtime, [{ ...secondRead, at: runtime.now() + SETTLE_TIME }]);
+  const saved = saveJobs(runtime, [{ ...secondRead, leads: leadsIn(event), at: runtime.now() + SETTLE_TIME }]);
   // In a burst, an earlier event's read may have begun after this one was queued, and has then queued these jobs too.
   const isHandled = indexed !== undefined && !indexed.swept && indexed.readAt > queuedAt;
   // Each cluster reads the principal for itself and retries, so a failure here holds nothing up.

@@ -21,6 +21,7 @@ import { releaseClaim } from "../converge/claims.ts";
 import { fightEndsAt } from "../converge/outcome.ts";
 import type { Pass } from "../converge/pass.ts";
 import { isNamed, verdictOf } from "../errors.ts";
+import { describeLead, resourceTouched, TRUST_REQUESTED } from "../leads.ts";
 import type { Runtime } from "../runtime.ts";
 import { readCreation } from "../state/declared.ts";
 import { documentBefore } from "../state/history.ts";
@@ -110,11 +111,14 @@ async function confirmTrust(
   if (!sameData(confirmed, claim)) await pass.records.saveClaim(confirmed);
 }
 
+const trustEditor = ({ history }: Pass, principalKey: string) =>
+  history.actorOf(resourceTouched(TRUST_POLICY, principalKey, "changed"));
+
 async function reportTrustFight(pass: Pass, role: Principal, claim: TrustClaim | undefined): Promise<boolean> {
   const ends = fightEndsAt(pass, claim);
   if (!ends || !claim) return false;
-  const actor = pass.history.actorFor(TRUST);
-  const message = `${actor ?? "Another tool"} keeps changing the trust policy. Lanyard now repairs it only where it admits more than was granted.`;
+  const actor = trustEditor(pass, claim.job);
+  const message = `Another tool keeps changing the trust policy. Lanyard now repairs it only where it admits more than was granted.${describeLead(actor)}`;
   pass.findings.raise(claim.job, role.arn, { reason: "Fight", message });
   if (!actor) await pass.findings.keep(claim.job, "Fight");
   pass.requeue.at(TRUST, ends);
@@ -156,7 +160,7 @@ async function writeTrust(
   const asked = ({ own, base, needs }: TrustRecord) => [own, base, needs];
   const drift = settled ? sameData(asked(settled), asked(next.spec)) : await wasCreatedWith(pass, role, next.spec);
   // Unless an event told of another writer, a read that lacks what was just written is most likely stale.
-  const mayBeStale = pass.now < settlesAt(claim?.spec) && !pass.history.actorFor(TRUST);
+  const mayBeStale = pass.now < settlesAt(claim?.spec) && !pass.history.isAfterEvent(TRUST);
   const backsOff = drift && (await reportTrustFight(pass, role, claim)) && !admitsMore(before, document);
   if (backsOff || (drift && mayBeStale)) return;
 
@@ -168,7 +172,7 @@ async function writeTrust(
     before,
     after: document,
     drift,
-    by: pass.history.actorFor(TRUST),
+    by: drift ? trustEditor(pass, principalKey) : pass.history.actorOf(TRUST_REQUESTED),
   } as const;
   // A declared role follows the mode of the `iam` section, and a pod's role that of its cluster.
   const isDeclared = Boolean(next.spec.base) && !sectionOfPath(role.path);

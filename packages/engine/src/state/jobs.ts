@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import { inParallel } from "../async.ts";
+import type { Lead } from "../leads.ts";
 import type { Store } from "./table.ts";
 
 // Most jobs are named by a principal's key. These are the others.
@@ -35,8 +36,9 @@ export interface NewJob {
   lane?: Lane;
   /** Access may be ending, so it goes before the rest. */
   revokes?: boolean;
-  /** Who made the call behind it. */
+  /** Set when an event is behind it. What its caller may be named for is in `leads`. */
   actor?: string;
+  leads?: Lead[];
   /** Tag keys and groups that the principal may have lost, by which its old clusters are found. */
   tagsAndGroups?: string[];
 }
@@ -51,6 +53,7 @@ export interface Job {
   generation: number;
   revokes?: boolean;
   actor?: string;
+  leads?: Lead[];
   tagsAndGroups?: string[];
   attempts?: number;
   /** It is waiting for something that takes seconds. */
@@ -64,8 +67,13 @@ export type NextRun = Pick<Job, "dueAt" | "lane" | "revokes" | "attempts" | "set
 const keyOf = (scope: string, name: string) => ({ pk: scope, sk: `job#${name}` });
 const AGENDA = "due";
 
-type JobItem = Omit<Job, "scope"> & { pk: string; also?: Set<string> };
-const jobOf = ({ pk, also = new Set(), ...job }: JobItem): Job => ({ ...job, scope: pk, tagsAndGroups: [...also] });
+type JobItem = Omit<Job, "scope" | "leads"> & { pk: string; also?: Set<string>; leads?: Set<string> };
+const jobOf = ({ pk, also = new Set(), leads = new Set(), ...job }: JobItem): Job => ({
+  ...job,
+  scope: pk,
+  tagsAndGroups: [...also],
+  leads: [...leads].map((lead) => JSON.parse(lead)),
+});
 
 function assignments(fields: Record<string, unknown>) {
   const set = Object.entries(fields).filter(([, value]) => value !== undefined);
@@ -81,7 +89,7 @@ export async function saveJobs({ table, now }: Store, jobs: NewJob[], onlyIfAbse
   const time = now();
   await inParallel(
     jobs,
-    async ({ scope, name, at = time, lane = "work", revokes, actor, tagsAndGroups: also = [] }) => {
+    async ({ scope, name, at = time, lane = "work", revokes, actor, tagsAndGroups: also = [], leads = [] }) => {
       const { text, values } = assignments({
         name,
         agenda: AGENDA,
@@ -90,14 +98,18 @@ export async function saveJobs({ table, now }: Store, jobs: NewJob[], onlyIfAbse
         revokes: revokes || undefined,
         actor,
       });
+      const sets = Object.entries({ also, leads: leads.map((lead) => JSON.stringify(lead)) }).filter(
+        ([, members]) => members.length > 0,
+      );
+      const additions = sets.map(([name]) => `#${name} :${name}`).join(", ");
       const change = {
-        text: `${text}, #generation = if_not_exists(#generation, :first) + :one${also.length > 0 ? " ADD #also :also" : ""}`,
+        text: `${text}, #generation = if_not_exists(#generation, :first) + :one${additions && ` ADD ${additions}`}`,
         // If every job began at 1, a delete that is retried after a lost reply would cross off the next of its name.
         values: {
           ...values,
           ":first": randomInt(2 ** 40),
           ":one": 1,
-          ...(also.length > 0 && { ":also": new Set(also) }),
+          ...Object.fromEntries(sets.map(([name, members]) => [`:${name}`, new Set(members)])),
         },
       };
       await table.update(keyOf(scope, name), change, onlyIfAbsent ? { text: "attribute_not_exists(#pk)" } : undefined);
@@ -152,12 +164,9 @@ export async function finishJob({ table }: Store, job: Job, epoch: number, next?
   if (next) {
     const { dueAt, lane, revokes = false, attempts = 0, settling = false } = next;
     const { text, values } = assignments({ dueAt, lane, revokes, attempts, settling, generation: generation + 1 });
-    // A retry still needs to know whom and what it was about.
-    finished = await table.update(
-      key,
-      { text: attempts > 0 ? text : `${text} REMOVE #actor, #also, #resume`, values },
-      unchanged,
-    );
+    // A retry still needs to know whom and what it was about. Leads go in time, so that they cannot fill the item.
+    const dropped = attempts === 0 ? " REMOVE #actor, #leads, #also, #resume" : attempts > 10 ? " REMOVE #leads" : "";
+    finished = await table.update(key, { text: text + dropped, values }, unchanged);
   } else {
     finished = await table.delete(key, unchanged);
   }

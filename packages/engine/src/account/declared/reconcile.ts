@@ -294,7 +294,7 @@ export async function reconcileDeclared(pass: Pass, details: AccountDetails): Pr
   if (iam.mode === "enforce" && !sameData(placements, placed)) await savePlacements(pass.records, placed);
   await reconciler.removeUndeclared();
   // The lists may have been read before IAM caught up with the call that an event told of.
-  if (pass.history.actorFor(DECLARED)) pass.requeue.at(DECLARED, pass.now + SETTLE_TIME);
+  if (pass.history.isAfterEvent(DECLARED)) pass.requeue.at(DECLARED, pass.now + SETTLE_TIME);
   return [...accountIam.touched];
 }
 

@@ -11,9 +11,11 @@ import { isLive, type TrustRequest, trustRequestFor, workloadsIn } from "@lanyar
 import { recoveredGrants, requestedGrants } from "@lanyard/core/requests";
 import { inParallel } from "../../async.ts";
 import { ABSENT, eachStep } from "../../converge/kind.ts";
+import { actorBehind } from "../../converge/outcome.ts";
 import type { RecoveredClaim } from "../../converge/ownership.ts";
 import { markFor, type Pass } from "../../converge/pass.ts";
 import { Blocked } from "../../errors.ts";
+import { TRUST_REQUESTED } from "../../leads.ts";
 import { ownTrust } from "../../role/desired-trust.ts";
 import { releaseTrust } from "../../role/ownership.ts";
 import { roleScopeOf } from "../../scopes.ts";
@@ -66,7 +68,9 @@ export function trustKind(pass: Pass): ClusterKind<TrustRequest> {
     write: eachStep(async (step) => {
       const role = roleIn(step.key);
       const revokes = step.action === "delete";
-      pass.requeue.add({ scope: roleScopeOf(runtime, role), name: TRUST, revokes, actor: pass.history.actorFor(role) });
+      const leads = [{ about: TRUST_REQUESTED, actor: actorBehind(pass, { name: "trust" }, step) }];
+      const { actor } = pass.history.eventsBehind(role);
+      pass.requeue.add({ scope: roleScopeOf(runtime, role), name: TRUST, revokes, actor, leads });
       if (!revokes) return filed.save(role, step.key, { ...step.desired.spec, mark: step.mark });
       await filed.remove(role, step.key);
       if (await isStillTrusted(step.key, step.observed.spec)) {
