@@ -230,6 +230,10 @@ export async function uninstall(connection: Connection, revoke: boolean, progres
   const orRefused = (kind: string, key: string, work: Promise<OwnershipResult>) =>
     work.catch((error): OwnershipResult => ({ done: [], refused: [{ kind, key, why: verdictOf(error).message }] }));
   const results: OwnershipResult[] = [];
+  // First: while such a role is Lanyard's, its trust keeps no statement that is handed over.
+  for (const id of enrolledAccounts(leaving)) {
+    results.push(await orRefused("account", id, uninstallPodRoles(leaving, id, revoke)));
+  }
   // In turn: clusters share roles, whose trust policies each of them rewrites.
   for (const { arn } of (await knownClusters(runtime)).filter(({ ready }) => ready)) {
     results.push(await orRefused("cluster", arn, uninstallFromCluster(leaving, arn, revoke)));
