@@ -97,6 +97,7 @@ export const REMEDIES = {
     "List the account under `accounts` and withdraw what asks for this access, or hand it over with `lanyard release`.",
   PlaceholderInvalid: "Change the rule's words, or narrow its `clusters` so that it leaves this cluster out.",
   BindingLeftBehind: "Delete the binding, or take the person out of it, unless it is meant to stay.",
+  NotifyFailing: "Correct the secret, the webhook or the topic, as the message says. Notices are tried for a day.",
   UnmanagedAdmin: "Remove it, or declare it and run `lanyard adopt`.",
   PrincipalDeleted: "Remove the row or entry. A new principal of that name would inherit an aws-auth row.",
   NoEffect: "Remove the row or entry, or correct it if the access is wanted.",

@@ -40,6 +40,9 @@ function regionProblems({ config, partition, region }: Target): Problem[] {
     ...foreign(["regions"], config.regions),
     ...config.accounts.flatMap(({ regions }, index) => foreign(["accounts", index, "regions"], regions)),
     ...foreign(["organization", "regions"], config.organization?.regions),
+    ...(config.notify ?? []).flatMap(({ receiver }, index) =>
+      receiver.type === "sns" ? foreign(["notify", index, "sns"], [parseArn(receiver.topic)?.region ?? ""]) : [],
+    ),
   ];
   const { alarmTopic } = config.deploy;
   if (alarmTopic && parseArn(alarmTopic)?.region !== region) {

@@ -64,6 +64,7 @@ export { parseEvent } from "./loop/event.ts";
 export { reconcile, reconcileQueued } from "./loop/reconcile.ts";
 export { route } from "./loop/route.ts";
 export { accountSweeps, tick } from "./loop/tick.ts";
+export { describeReceiver, receiversOf } from "./notify/receivers.ts";
 export { recoverEnrolments } from "./organization/recover.ts";
 export { withOrganization } from "./organization/stored.ts";
 export { sweepOrganization } from "./organization/sweep.ts";

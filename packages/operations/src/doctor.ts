@@ -15,6 +15,7 @@ import {
   accountScope,
   createPass,
   type DeploymentRecord,
+  describeReceiver,
   enrolledAccounts,
   heldLeases,
   inParallel,
@@ -27,6 +28,7 @@ import {
   readCallerArn,
   readDeployment,
   readQuotas,
+  receiversOf,
   regionsIn,
   SWEEP,
   sweepTimes,
@@ -187,6 +189,12 @@ export async function doctor(connection: Connection, fileDigest?: string, progre
       if (where === scope && !isFailure(reason))
         checks.set(`account ${accountOfScope(resource)}`, () => failed(message, REMEDIES[reason]));
     }
+  }
+  for (const [scope, receiver] of receiversOf(runtime)) {
+    const met = status.findings.find((finding) => finding.scope === scope);
+    checks.set(describeReceiver(receiver), () =>
+      met ? failed(met.message, REMEDIES[met.reason]) : passed("No failure to send to it is on record."),
+    );
   }
   for (const account of enrolledAccounts(runtime)) {
     const [global, regions] = [iamRegion(partition), regionsIn(runtime, account)];

@@ -10,6 +10,7 @@ import {
   organizationScopes,
   type Runtime,
   readScopeRecords,
+  receiversOf,
   rolesScope,
   sweepTimes,
 } from "@lanyard/engine";
@@ -30,6 +31,7 @@ export async function readFleetStatus(runtime: Runtime, sweeps = sweepTimes(runt
   const accounts = enrolledAccounts(runtime);
   const scopes = [
     ...organizationScopes(runtime),
+    ...receiversOf(runtime).keys(),
     ...fleet.map(({ arn }) => arn),
     ...accounts.flatMap((account) => [accountScope(runtime, account), rolesScope(runtime, account)]),
   ];

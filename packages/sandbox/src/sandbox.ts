@@ -19,6 +19,7 @@ import { checkPresigned } from "./presigned.ts";
 import { secretsService } from "./secrets.ts";
 import { AwsError, type Call, refuse, type Service } from "./service.ts";
 import { NamingSigner } from "./signer.ts";
+import { snsService, type Topics } from "./sns.ts";
 import { sqsService } from "./sqs.ts";
 import { ssmService } from "./ssm.ts";
 import { stsService } from "./sts.ts";
@@ -36,6 +37,8 @@ const READS = /^(Get|List|Describe|Query|Scan|BatchGet|Receive|AssumeRole)/;
 /** A local AWS on one loopback port. */
 export class Sandbox extends Cloud {
   endpoint = "";
+  /** What has been published to each topic, by its ARN. */
+  readonly topics: Topics = new Map();
   readonly #services: Record<string, Service | undefined> = {
     iam: iamService(this),
     sts: stsService(this),
@@ -45,6 +48,7 @@ export class Sandbox extends Cloud {
     sqs: sqsService(this.queues, () => this.endpoint),
     dynamodb: dynamoService(),
     secretsmanager: secretsService(),
+    sns: snsService(this.topics),
     ssm: ssmService(this),
     lambda: lambdaService(this),
     ec2: ec2Service(this),

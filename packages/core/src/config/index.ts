@@ -13,6 +13,7 @@ export {
 export { type DeclaredIam, type Delivery, type Named, type Permissions, SECTIONS } from "./declared/types.ts";
 export { ConfigError, formatProblem, type LoadedConfig, loadConfig } from "./load.ts";
 export { type NamespaceRule, usesOperatorKinds } from "./namespaces.ts";
+export type { NoticeKind, NotifyRule, Receiver } from "./notify.ts";
 export { fillRule, formatOrigin, type Origin, originOf } from "./origin.ts";
 export {
   BOUNDARY_PATH,

@@ -22,6 +22,7 @@ import {
 } from "./fields.ts";
 import { checkGrant, grantFields, NO_WORDS, standingGrant, wordFields } from "./grants.ts";
 import { namespaceRule } from "./namespaces.ts";
+import { notifyRule } from "./notify.ts";
 import { organizationSchema } from "./organization.ts";
 import type { AllowRule, Config } from "./types.ts";
 import { workloadRule } from "./workloads.ts";
@@ -98,6 +99,7 @@ export const configSchema = section({
     "What a namespace's custom resources may ask for. Everything else is denied.",
   ),
   elevation: ruleList(elevationRule).describe("What one person may ask for with `lanyard elevate`, and who approves."),
+  notify: list(notifyRule).describe("Who is told of what, in Slack or through SNS."),
   accounts: list(account)
     .refine((found) => new Set(found.map(({ id }) => id)).size === found.length, "An account is listed twice.")
     .describe("Accounts besides the one that Lanyard runs in."),
@@ -137,12 +139,13 @@ export const configSchema = section({
     {},
   ),
 }).transform(
-  ({ version, iam, grants, workloads, namespaces, elevation, ...rest }): Config => ({
+  ({ version, notify, iam, grants, workloads, namespaces, elevation, ...rest }): Config => ({
     ...rest,
     grants: [...grants, ...(iam?.grants ?? [])],
     ...(workloads.length > 0 && { workloads }),
     ...(namespaces.length > 0 && { namespaces }),
     ...(elevation.length > 0 && { elevation }),
+    ...(notify.length > 0 && { notify }),
     iam: iam?.declared,
   }),
 );

@@ -5,6 +5,7 @@ import type { ClusterMatch, PrincipalRef, Word } from "../model.ts";
 import type { DeclaredIam } from "./declared/types.ts";
 import type { ElevationRule } from "./elevation.ts";
 import type { NamespaceRule } from "./namespaces.ts";
+import type { NotifyRule } from "./notify.ts";
 import type { Rule } from "./origin.ts";
 import type { WorkloadRule } from "./workloads.ts";
 
@@ -19,6 +20,7 @@ export interface Config {
   workloads?: WorkloadRule[];
   namespaces?: NamespaceRule[];
   elevation?: ElevationRule[];
+  notify?: NotifyRule[];
   accounts: EnrolledAccount[];
   organization?: Organization;
   iam?: DeclaredIam;

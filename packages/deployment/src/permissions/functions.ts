@@ -8,6 +8,7 @@ import { assumeAccountRoles, reconcileAccount } from "./accounts.ts";
 import { manageDeclaredIam } from "./declared-iam.ts";
 import { recordElevations } from "./elevate.ts";
 import { manageNetworkInterfaces } from "./network.ts";
+import { sendNotices } from "./notify.ts";
 import { assumeMemberRoles, assumePastAndPresentMemberRoles, listOrganization } from "./organization.ts";
 import { copyPinnedTags } from "./pins.ts";
 import { readPrincipals } from "./principals.ts";
@@ -52,6 +53,7 @@ const PERMISSIONS: Record<FunctionName, (target: Target) => Statement[]> = {
     ...sendWork(target),
     ...receiveFrom(target, "work", "sweep"),
     ...publishResults(target),
+    ...sendNotices(target),
     ...copyPinnedTags(target),
     ...assumeAccountRoles(target),
     ...listOrganization(target),

@@ -1,6 +1,7 @@
 import type { HistoryEntry } from "@lanyard/core";
 import type { MetricName } from "@lanyard/deployment";
 import { inParallel, together } from "../async.ts";
+import { queueNotices } from "../notify/queue.ts";
 import { appendHistory } from "../state/history.ts";
 import { OUTBOX } from "../state/jobs.ts";
 import { addToOutbox, readOutbox } from "../state/outbox.ts";
@@ -32,7 +33,11 @@ async function recordHistory(pass: Pass): Promise<void> {
   const { runtime, history, dry } = pass;
   const entries = history.entries.splice(0);
   if (dry) return;
-  await together([appendHistory(runtime, entries), publishHistory(pass, entries)]);
+  await together([
+    appendHistory(runtime, entries),
+    publishHistory(pass, entries),
+    queueNotices(runtime, pass.scope, entries),
+  ]);
   for (const metric of entries.flatMap((entry) => metricOf(entry) ?? [])) runtime.observer.count(metric);
   for (const entry of entries) runtime.observer.onHistory?.(entry);
 }

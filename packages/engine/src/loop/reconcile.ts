@@ -9,6 +9,7 @@ import { commit, drainOutbox } from "../converge/commit.ts";
 import { createPass, type Pass } from "../converge/pass.ts";
 import { relayElevationJobs } from "../elevation/relay.ts";
 import { LeaseLost, MalformedMessage, messageOf, verdictOf } from "../errors.ts";
+import { deliverNotices } from "../notify/deliver.ts";
 import { sweepOrganization } from "../organization/sweep.ts";
 import { reconcileRoleJobs } from "../role/reconcile.ts";
 import { type Runtime, withStoredConfig } from "../runtime.ts";
@@ -48,6 +49,7 @@ const POSTPONE: Reconciler = {
 
 function reconcilerOf(runtime: Runtime, scope: string): Reconciler {
   const { service, account = "", resource } = parseArn(scope) ?? {};
+  if (service === "sns" || service === "secretsmanager") return { runJobs: deliverNotices, sweep: async () => {} };
   if (accountState(runtime, account) === "suspended") return POSTPONE;
   if (service === "organizations")
     return { runJobs: async (_pass, jobs) => jobs, sweep: async (pass) => void (await sweepOrganization(pass)) };
