@@ -33,6 +33,7 @@ export async function startMoto({ managedPolicies = false, manyAccounts = false,
   const region = "us-east-1";
   const server = spawn(PYTHON, ["-c", SERVE], {
     env: {
+      // Given an account, moto puts every call in it, whatever role was assumed.
       ...(!manyAccounts && { MOTO_ACCOUNT_ID: account }),
       MOTO_IAM_LOAD_MANAGED_POLICIES: String(managedPolicies),
       AWS_EC2_METADATA_DISABLED: "true",
@@ -47,7 +48,7 @@ export async function startMoto({ managedPolicies = false, manyAccounts = false,
   const endpoint = `http://127.0.0.1:${port}`;
   const credentials = { accessKeyId: "testing", secretAccessKey: "testing" };
   return {
-    account,
+    account: manyAccounts ? "123456789012" : account,
     endpoint,
     /** Settings for an SDK client, and for the command's `io.client`. */
     client: { endpoint, region, credentials },
