@@ -90,4 +90,6 @@ export const madeFor = (team) =>
 export const documentOf = ({ versions }) => versions.find(({ isDefault }) => isDefault).document;
 
 export const decoded = ({ data }) =>
-  Object.fromEntries(Object.entries<string>(data).map(([key, value]) => [key, Buffer.from(value, "base64").toString()]));
+  Object.fromEntries(
+    Object.entries<string>(data).map(([key, value]) => [key, Buffer.from(value, "base64").toString()]),
+  );

@@ -9,6 +9,8 @@ const VARYING = [
   /\/id\/[0-9A-F]{32}/g,
   /elevation-[0-9a-f]{12}/g,
   /claim=[\w-]+/g,
+  // The credentials in a User's Secrets.
+  /(?<="(id|secret|password)":")[\w+/=]{20,}/g,
   // The end of a pod's role's name, which follows from its namespace's uid.
   /(?<=-)[0-9a-f]{12}\b/g,
   /\d{4}-\d\d-\d\dT[\d:.]+Z/g,

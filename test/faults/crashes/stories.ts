@@ -12,6 +12,7 @@ import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
 import { ALLOW } from "../simulation/model.ts";
 import { sectionFor } from "../simulation/pod-roles.ts";
 import { elevationStories } from "./elevations.ts";
+import { operatorStories } from "./operator.ts";
 
 const EDIT_WEB = ["edit:web", "view:web"];
 const VIEW = ["view", "view:api", "view:web"];
@@ -187,6 +188,7 @@ export const STORIES = [
     ends: [],
     check: (world) => assert.equal(member(world).levelOf("green", "bob"), "view"),
   },
+  ...operatorStories(fileWith),
   { name: "declared IAM made", act: declared, ends: [], declares: DECLARED },
   {
     name: "declared IAM changed",

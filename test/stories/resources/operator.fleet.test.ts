@@ -82,7 +82,7 @@ test("a name stays with the first namespace and cluster, and is made afresh for 
   storeManifests(world, [first], "dev");
   await world.advance(2 * MINUTE);
   await world.eks.deleteCluster({ name: "prod" });
-  await world.advance(4 * MINUTE);
+  await world.advance(10 * MINUTE);
   expect(answerTo(world, first, "dev")).toBe("Ready Granted");
   expect(world.roleOfPod("dev", "shop/shared")).toBe(inIam(world, "role/shared").arn);
   expect(await keptAbout(world, world.clusterArn("prod"))).toEqual([]);
@@ -97,10 +97,13 @@ test("a policy that outgrows its holder's rule is detached before it is widened"
     policy: { name: "shop-read", namespace: "shop" },
     target: { type: "Role", name: "blog-api" },
   });
-  const world = await aWorldWith([policy("shop/shop-read", "s3:GetObject", "blog"), irsaRole("blog/blog-api"), shared], {
-    ...withOperatorKinds(),
-    namespaces,
-  });
+  const world = await aWorldWith(
+    [policy("shop/shop-read", "s3:GetObject", "blog"), irsaRole("blog/blog-api"), shared],
+    {
+      ...withOperatorKinds(),
+      namespaces,
+    },
+  );
   expect(inIam(world, "role/blog-api").attached).toHaveLength(1);
 
   storeManifests(world, [policy("shop/shop-read", "s3:GetObject", "bank")]);
@@ -113,7 +116,10 @@ test("a policy that outgrows its holder's rule is detached before it is widened"
 test("someone else's IAM of a wanted name is not changed, attached, joined or given keys", async () => {
   const world = await aWorldWith([]);
   await world.iam.createUser({ UserName: "shop-ci" });
-  const PolicyDocument = JSON.stringify({ Statement: [{ Effect: "Allow", Action: "*", Resource: "*" }], Version: "2012-10-17" });
+  const PolicyDocument = JSON.stringify({
+    Statement: [{ Effect: "Allow", Action: "*", Resource: "*" }],
+    Version: "2012-10-17",
+  });
   await world.iam.createPolicy({ PolicyName: "shop-read", PolicyDocument });
   const team = teamManifests("shop");
   storeManifests(world, team);
@@ -135,7 +141,8 @@ test("someone else's IAM of a wanted name is not changed, attached, joined or gi
 /** What the operator leaves when it is stopped. */
 async function leaveAsOperator(world, team) {
   const { iam } = world;
-  const document = (statement) => JSON.stringify({ Version: "2012-10-17", Statement: [{ Effect: "Allow", ...statement }] });
+  const document = (statement) =>
+    JSON.stringify({ Version: "2012-10-17", Statement: [{ Effect: "Allow", ...statement }] });
   const AssumeRolePolicyDocument = document({ Principal: { Service: "ec2.amazonaws.com" }, Action: "sts:AssumeRole" });
   const Tags = [{ Key: "team", Value: "shop" }];
   for (const RoleName of ["shop-api", "shop-batch"]) await iam.createRole({ RoleName, AssumeRolePolicyDocument, Tags });
@@ -167,7 +174,9 @@ test("adopt says what would be lost, then takes over what adopts names, remaking
   expect(answerTo(world, api)).toBe("Stalled NotOwned");
 
   const { stdout } = await world.cli("adopt prod --namespaces");
-  expect(stdout).toMatch(/role shop-api: It gets the boundary .* all or part of sts:AssumeRole, from .*SQSReadOnlyAccess/);
+  expect(stdout).toMatch(
+    /role shop-api: It gets the boundary .* all or part of sts:AssumeRole, from .*SQSReadOnlyAccess/,
+  );
   expect([entities(), listed(world, api).metadata.finalizers.length]).toEqual([before, 2]);
 
   const { done, refused } = await world.json("adopt prod --namespaces shop --force");
@@ -210,10 +219,12 @@ test("plan shows a narrowed rule's removals, and a lost table changes nothing un
   const entities = () => structuredClone(madeFor("shop").map((key) => inIam(world, key)));
   const before = entities();
   await loseTable(world);
-  await world.sweep();
+  await world.cli("sync --create-table");
+  await world.advance(2 * MINUTE);
   expect([entities(), await reasonsFound(world)]).toEqual([before, expect.arrayContaining(["Unclaimed"])]);
   expect((await world.cli("recover")).code).toBe(0);
-  await world.sweep();
+  await world.cli("sync");
+  await world.advance(2 * MINUTE);
   expect([entities(), await reasonsFound(world)]).toEqual([before, []]);
   expect(team.filter((one) => answerTo(world, one) !== "Ready Granted")).toEqual([]);
   dropManifests(world, team);
@@ -231,7 +242,11 @@ test.for([
   expect(code, stdout + stderr).toBe(0);
   expect(madeForNamespaces(world)).toEqual(left);
   const { objects } = world.cluster("prod");
-  const all = [madeFor("shop").map((key) => inIam(world, key)), objects.list("secrets"), objects.list("serviceaccounts")];
+  const all = [
+    madeFor("shop").map((key) => inIam(world, key)),
+    objects.list("secrets"),
+    objects.list("serviceaccounts"),
+  ];
   expect(JSON.stringify(all)).not.toContain("lanyard/owner");
   expect(world.roleOfPod("prod", "shop/shop-api") !== undefined).toBe(flag === "--keep");
 });

@@ -2,9 +2,13 @@
 
 import { randomBytes } from "node:crypto";
 import { CreateAccessKeyCommand, CreateLoginProfileCommand } from "@aws-sdk/client-iam";
+import { conflict, principalKeyOf } from "@lanyard/core";
 import { usesOperatorKinds } from "@lanyard/core/config";
+import { namespaceOwning } from "@lanyard/core/namespaces";
 import { deleteKeys, deletePassword, hasPassword, keysOf } from "../../account/declared/sign-in.ts";
+import { readPrincipal } from "../../aws/iam.ts";
 import type { CredentialType } from "../../aws/secrets.ts";
+import { Blocked } from "../../errors.ts";
 import { type ConfigMap, corePath } from "../../kubernetes/client.ts";
 import { RESOURCES } from "../../state/resources.ts";
 import type { ClusterKind, KindContext } from "./kind.ts";
@@ -12,6 +16,7 @@ import { objectKind } from "./objects.ts";
 
 /** Names the working credential that it holds, and never holds it: specs reach the table and events. */
 export interface UserSecretSpec {
+  namespace?: string;
   user?: string;
   type?: CredentialType;
 }
@@ -28,8 +33,22 @@ export function userSecretKind(context: KindContext): ClusterKind<UserSecretSpec
     return Boolean(data.secret) && active.some(({ AccessKeyId }) => data.id === encoded(AccessKeyId));
   }
 
+  /** The table may be behind, and someone else's user may have the name by now. */
+  async function refuseOthersUser(name: string, namespace?: string) {
+    const user = await readPrincipal(
+      pass.runtime,
+      principalKeyOf({ account: cluster.account, type: "user", name }),
+      pass.aws,
+    );
+    if (typeof user === "object" && namespaceOwning(user) !== namespace)
+      throw new Blocked(
+        conflict("NotOwned", `The user ${name} is not this namespace's, so it is given no credential.`),
+      );
+  }
+
   /** What a crash leaves in IAM is known to nobody, and the next try takes it away. */
-  async function issue({ user: UserName = "", type }: UserSecretSpec): Promise<Record<string, string>> {
+  async function issue({ namespace, user: UserName = "", type }: UserSecretSpec): Promise<Record<string, string>> {
+    await refuseOthersUser(UserName, namespace);
     if (type === "accesskey") {
       await deleteKeys(iam(), UserName);
       const { AccessKey } = await iam().send(new CreateAccessKeyCommand({ UserName }));

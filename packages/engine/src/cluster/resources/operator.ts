@@ -100,7 +100,7 @@ const secretsOf = (all: GrantedResource[], results: Results) =>
       resource,
       key: `${meta.namespace}/${meta.name}-${type}`,
       // Until it is made, a user of that name is missing or someone else's, and its keys are not to be read.
-      spec: arn && !obstacle ? { user: nameInArn(arn), type } : undefined,
+      spec: arn && !obstacle ? { namespace: meta.namespace, user: nameInArn(arn), type } : undefined,
     }));
   });
 
