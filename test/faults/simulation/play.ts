@@ -70,7 +70,8 @@ class Play {
     this.tally.writes++;
     const { clusterName, principalArn, RoleName, namespace, name, serviceAccount } = call.input;
     const subject = [clusterName, principalArn?.replace(/.*:/, ""), RoleName, namespace, name, serviceAccount];
-    this.#log?.(`    ${call.action} ${subject.filter(Boolean).join(" ")}`);
+    // Some names end in a digest of a Kubernetes uid, which no seed decides.
+    this.#log?.(`    ${call.action} ${subject.filter(Boolean).join(" ")}`.replace(/\b[\da-f]{12,16}\b/g, "…"));
     try {
       this.#referee.afterWrite(call);
       this.#elevations?.afterWrite();
