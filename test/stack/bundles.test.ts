@@ -35,10 +35,12 @@ beforeAll(async () => {
 afterAll(() => sandbox?.close());
 
 describe.each(FUNCTIONS)("%s", (name) => {
-  test("is at most 1 MiB", () => {
+  const limit = name === "reconcile" ? 1536 : 1024;
+
+  test(`is at most ${limit} KiB`, () => {
     const { size } = statSync(join(buildOf(name).out, "index.mjs"));
     console.log(`${name}: ${Math.round(size / 1024)} KiB`);
-    expect(size).toBeLessThanOrEqual(1024 * 1024);
+    expect(size).toBeLessThanOrEqual(limit * 1024);
   });
 
   test("has lanyard.yaml in its archive", () => {

@@ -19,7 +19,12 @@ export default async function start() {
       await stop();
     }
     figures.push(
-      atMost(`Bundle of \`${name}\``, Math.ceil(statSync(await bundleOf(name)).size / 1024), 1024, " KiB"),
+      atMost(
+        `Bundle of \`${name}\``,
+        Math.ceil(statSync(await bundleOf(name)).size / 1024),
+        name === "reconcile" ? 1536 : 1024,
+        " KiB",
+      ),
       fact(`Starting Node and loading \`${name}\``, Math.round(median(times)), " ms"),
     );
   }

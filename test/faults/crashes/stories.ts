@@ -7,7 +7,8 @@ import assert from "node:assert/strict";
 import { Admin } from "@lanyard/cli/local/admin";
 import { MEMBER } from "../../support/accounts.ts";
 import { allowing, POD_ROLES, storePodRole, TEAM_RULE } from "../../support/custom-resources.ts";
-import { MINUTE } from "../../support/faults/fault-world.ts";
+import { MINUTE, SECOND } from "../../support/faults/fault-world.ts";
+import { createTopic, emailsFrom, TOPIC } from "../../support/notify.ts";
 import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
 import { ALLOW } from "../simulation/model.ts";
 import { sectionFor } from "../simulation/pod-roles.ts";
@@ -189,6 +190,17 @@ export const STORIES = [
     check: (world) => assert.equal(member(world).levelOf("green", "bob"), "view"),
   },
   ...operatorStories(fileWith),
+  {
+    name: "notice of a grant",
+    mode: "API",
+    async before(world) {
+      await createTopic(world);
+      await deploying({ notify: [{ on: ["granted"], sns: TOPIC }] })(world);
+    },
+    act: tagging("access", "view"),
+    ends: VIEW,
+    check: (world) => assert.match(emailsFrom(world).join("\n"), /^Granted: access view on blue .*alice/m),
+  },
   { name: "declared IAM made", act: declared, ends: [], declares: DECLARED },
   {
     name: "declared IAM changed",
