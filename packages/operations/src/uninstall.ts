@@ -240,7 +240,6 @@ export async function uninstall(connection: Connection, revoke: boolean, progres
   }
   results.push(await orRefused("account", runtime.account, uninstallFromIam(leaving, revoke)));
   for (const id of enrolledAccounts(leaving)) {
-    results.push(await orRefused("account", id, uninstallPodRoles(leaving, id, revoke)));
     results.push(await orRefused("account", id, uninstallNamespaceIam(leaving, id, revoke)));
   }
   if (revoke) results.push(...(await inParallel(enrolledAccounts(leaving), (id) => listRemainingTrust(leaving, id))));
