@@ -80,6 +80,8 @@ test("a receiver hears once of what its rules name, on the clusters that they ma
     await step();
     await world.settle();
   }
+  // The sweep finds each cluster's creator, and repeats nothing.
+  await skipAhead(world, 15 * MINUTE);
   expect(headings(webhook.lines())).toEqual(["Granted", "Drift repaired", "Revoked", "Denied"]);
   expect(webhook.lines()[0]).toBe(`Granted: access view on ${PROD} for ${world.roleArn("ana")}.`);
   expect(emailsFrom(world)).toEqual([expect.stringMatching(/^UnmanagedAdmin in dev /)]);
@@ -158,7 +160,8 @@ test("a failing receiver is reported without its URL, and gets its notices once 
   expect(webhook.attempts.map(({ at }) => (at - webhook.attempts[0].at) / SECOND)).toEqual([0, 5, 15, 35]);
   const doctor = await world.cli("doctor");
   expect(doctor.stdout).toContain("410 channel_is_archived");
-  expect(emailsFrom(world)).toEqual([expect.stringMatching(/^NotifyFailing .* Slack answered 502\./)]);
+  expect(headings(emailsFrom(world))).toEqual(["UnmanagedAdmin", "NotifyFailing"]);
+  expect(emailsFrom(world)[1]).toContain("Slack answered 502.");
 
   await webhook.store(JSON.stringify({ url: webhook.url }));
   await world.settle();
