@@ -94,7 +94,7 @@ export const REMEDIES = {
     "Deploy what `lanyard init organization` prints, or see why its stack failed there, or put the account under `except`.",
   AccountSuspended: "Have the account reinstated. If it has gone for good, put it under `organization.except`.",
   AccountDeparted:
-    "List the account under `accounts` and withdraw what asks for this access, or hand it over with `lanyard release`.",
+    "List the account under `accounts` and withdraw what asks for this access, or hand it over with `lanyard release --force`.",
   PlaceholderInvalid: "Change the rule's words, or narrow its `clusters` so that it leaves this cluster out.",
   BindingLeftBehind: "Delete the binding, or take the person out of it, unless it is meant to stay.",
   NotifyFailing: "Correct the secret, the webhook or the topic, as the message says. Notices are tried for a day.",

@@ -48,7 +48,7 @@ const STORIES = [
       leaveOrganization(world, MEMBER);
       await world.sweep();
     },
-    steps: ["release away", (world) => world.sweep()],
+    steps: ["release away --force", (world) => world.sweep()],
   },
   { reason: "NotOwned", cause: async (world) => addEntry(world, await viewer(world), "View"), steps: ["adopt prod"] },
   {
