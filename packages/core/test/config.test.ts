@@ -222,6 +222,6 @@ test("the JSON Schema requires only the version, and knows every section", () =>
   const { required, properties, additionalProperties } = jsonSchema();
   expect([required, additionalProperties]).toEqual([["version"], false]);
   expect(Object.keys(properties).join(" ")).toBe(
-    "version regions clusters allow grants namespaces accounts iam sweep history limits deploy",
+    "version regions clusters allow grants workloads namespaces elevation notify accounts organization iam sweep history limits deploy",
   );
 });

@@ -72,14 +72,16 @@ describe("each form of event leads to the change behind it", () => {
 const bodyOf = (world, parts, more = {}) =>
   JSON.stringify({ ...world.sandbox.buses.eventAt(world, ...parts), ...more });
 
-test("failed calls, and events of other accounts and regions, cause no call", async () => {
+test("failed calls cause no call, and an event from elsewhere only a check that the file is the deployed one", async () => {
   const world = await aWorld();
   const queue = world.backend.queue("events");
   for (const requestParameters of [{ name: "prod" }, null])
     queue.send(bodyOf(world, ["aws.eks", CALL, [], { eventName: "CreateCluster", errorCode: "X", requestParameters }]));
+  expect(await world.callsDuring(() => world.drain())).toEqual([]);
   queue.send(bodyOf(world, iamCall("TagRole", { roleName: "dev" }), { account: "999999999999" }));
   queue.send(bodyOf(world, eksCall("CreateCluster", { name: "prod" }), { region: "eu-north-1" }));
-  expect(await world.callsDuring(() => world.drain())).toEqual([]);
+  const calls = await world.callsDuring(() => world.drain());
+  expect(calls.map(({ action }) => action)).toEqual(["GetItem", "GetItem"]);
   expect(queue.messages.size).toBe(0);
   expect(world.metric("EventsDropped")).toEqual([]);
 });

@@ -109,7 +109,7 @@ describe.each(KINDS)("the boundary for %s", (name, kind) => {
 
   test.each(["production", "dev"])("keeps a pod from the deployment %s, and not from its neighbours", (stage) => {
     const reconcile = arn("lambda", `function:${names.functionName(stage, "reconcile")}`);
-    const bus = names.defaultBusArn(PLACE);
+    const bus = arn("events", "event-bus/default");
     const attempts: [string, string, Record<string, string>?][] = [
       ["dynamodb:PutItem", arn("dynamodb", `table/${names.tableName(stage)}`)],
       ["sqs:SendMessage", arn("sqs", names.queueName(stage, "work"))],
@@ -118,8 +118,11 @@ describe.each(KINDS)("the boundary for %s", (name, kind) => {
       ["lambda:DeleteEventSourceMapping", arn("lambda", "event-source-mapping:1"), { "lambda:FunctionArn": reconcile }],
       ["events:DisableRule", arn("events", `rule/${names.ruleName(stage, "iam")}`)],
       ["events:PutEvents", bus, { "events:source": "lanyard" }],
+      ["events:DeleteEventBus", arn("events", `event-bus/${names.busName(stage)}`)],
+      ["events:PutEvents", arn("events", `event-bus/${names.busName(stage)}`)],
       ["scheduler:DeleteSchedule", arn("scheduler", `schedule/default/${names.functionName(stage, "tick")}`)],
       ["secretsmanager:GetSecretValue", arn("secretsmanager", `secret:${names.secretPrefix(stage)}ci-Ab12Cd`)],
+      ["ssm:PutParameter", arn("ssm", `parameter/lanyard/${stage}/pins/prod`)],
       ["logs:DeleteLogGroup", arn("logs", `log-group:/aws/lambda/${names.functionName(stage, "route")}`)],
       ["cloudwatch:DeleteAlarms", arn("cloudwatch", `alarm:lanyard-${stage}-sweep`)],
       ["cloudwatch:PutMetricData", "*", { "cloudwatch:namespace": names.METRIC_NAMESPACE }],

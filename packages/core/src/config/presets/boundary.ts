@@ -66,6 +66,7 @@ const ownResources = (partition: string) =>
     "cloudwatch:*:*:alarm:lanyard-*",
     "cloudwatch::*:dashboard/lanyard-*",
     "dynamodb:*:*:table/lanyard-*",
+    "events:*:*:event-bus/lanyard-*",
     "events:*:*:rule/lanyard-*",
     "iam::*:role/lanyard",
     "iam::*:role/lanyard-*",
@@ -74,6 +75,7 @@ const ownResources = (partition: string) =>
     "scheduler:*:*:schedule/default/lanyard-*",
     "secretsmanager:*:*:secret:lanyard/*",
     "sqs:*:*:lanyard-*",
+    "ssm:*:*:parameter/lanyard/*",
   ].map((rest) => `arn:${partition}:${rest}`);
 
 const deny = (Action: string[], Resource: string[], Condition?: Conditions): Statement => ({
