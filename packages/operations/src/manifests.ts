@@ -50,17 +50,17 @@ export interface ManifestAnswer extends Verdict {
 
 type Found = Pick<ManifestAnswer, "file" | "line"> & { read: CustomResource | { problem: string } };
 
-/** Whatever else a file holds is passed over. */
-function findResources(file: string, text: string, namespace: string): Found[] {
+/** Gives undefined for each object of another kind. */
+function readObjects(file: string, text: string, namespace: string): (Found | undefined)[] {
   const parsed = readYaml(text);
   if ("problems" in parsed)
     return parsed.problems.map(({ line, message }) => ({ file, line, read: { problem: message } }));
   return parsed.documents.flatMap(({ value, lineOf }) => {
     const { items } = value as { items?: unknown };
     const objects = Array.isArray(items) ? items.map((item, index) => [item, ["items", index]]) : [[value, []]];
-    return objects.flatMap(([object, path]) => {
+    return objects.map(([object, path]) => {
       const read = readResource(object, namespace);
-      return read ? { file, line: lineOf(path), read } : [];
+      return read && { file, line: lineOf(path), read };
     });
   });
 }
@@ -103,7 +103,10 @@ function clusterFor(
 
 /** What the cluster would answer if these were its only resources. */
 export function validateManifests(config: Config, files: { file: string; text: string }[], target: ManifestTarget) {
-  const found = files.flatMap(({ file, text }) => findResources(file, text, target.namespace));
+  const objects = files.flatMap(({ file, text }) => readObjects(file, text, target.namespace));
+  // As kubectl does. A template that failed earlier in a pipe must not pass for one that is allowed.
+  if (objects.length === 0) throw new UserError("There are no manifests to check: what was given is empty.");
+  const found = objects.flatMap((one) => one ?? []);
   const resources = found.flatMap(({ read }) => ("meta" in read ? read : []));
   const cluster = clusterFor(config, target, resources);
   const { oidcProvider } = target;

@@ -61,3 +61,18 @@ test("validate asks for what a rule depends on, and reads a List and a manifest 
   const printed = async (command) => parseAllDocuments((await world.cli(command)).stdout).length;
   expect([await printed("init crds"), await printed("init crds --operator")]).toEqual([3, 9]);
 });
+
+test("validate fails on empty input and on a mistyped apiVersion, and passes manifests of other kinds", async () => {
+  const world = await aWorld(withPodRoles(), { deployed: false });
+  async function checking(text) {
+    world.write("app.yaml", text);
+    const { code, stdout, stderr } = await world.cli("validate app.yaml --cluster prod");
+    return `${code} ${stdout}${stderr}`;
+  }
+  for (const text of ["", "# Source: chart\n---\n"]) expect(await checking(text)).toMatch(/^1 .*no manifests/);
+  for (const apiVersion of ["lanyard.io/v1", undefined]) {
+    const text = stringify({ ...podRole("web/api"), apiVersion });
+    expect(await checking(text)).toMatch(/^1 .*needs apiVersion: lanyard.internal\/v1/);
+  }
+  expect(await checking("kind: Service\napiVersion: v1\n")).toMatch(/^0 Checked 0 resources/);
+});

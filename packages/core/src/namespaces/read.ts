@@ -14,7 +14,7 @@ import {
   type ResourceMeta,
 } from "./types.ts";
 
-const typeMeta = z.looseObject({ apiVersion: z.string(), kind: z.string().default("") });
+const typeMeta = z.looseObject({ apiVersion: z.string().default(""), kind: z.string().default("") });
 
 const objectMeta = z.object({
   metadata: z.object({
@@ -28,6 +28,10 @@ const objectMeta = z.object({
 });
 
 const groupOf = (apiVersion: string) => apiVersion.replace(/\/.*/s, "");
+
+/** The other kinds have names that anyone might use, but a PodRole in another API group is a mistake. */
+const isMeantForLanyard = ({ apiVersion, kind }: z.output<typeof typeMeta>) =>
+  kind === "PodRole" || [POD_ROLE_API, OPERATOR_API].map(groupOf).includes(groupOf(apiVersion));
 
 /** Short enough for a condition's message, whatever was typed. */
 function describe({ issues }: z.ZodError, ...root: string[]): string {
@@ -49,14 +53,14 @@ function refusalOf(spec: unknown): string | undefined {
 
 /**
  * Reads one item of a list from the API server, or one manifest. It never throws, and never looks at `status`.
- * Gives undefined for an object of another API group, and a problem alone for a manifest that has no kind or name.
+ * Gives undefined for someone else's object, and a problem alone for a manifest that has no kind or name.
  */
 export function readResource(
   object: unknown,
   defaultNamespace = "default",
 ): CustomResource | { problem: string } | undefined {
   const { data: typed } = typeMeta.safeParse(object);
-  if (!typed || ![POD_ROLE_API, OPERATOR_API].map(groupOf).includes(groupOf(typed.apiVersion))) return undefined;
+  if (!typed || !isMeantForLanyard(typed)) return undefined;
   const kind = RESOURCE_KINDS.find((known) => known === typed.kind);
   if (!kind)
     return { problem: `"${typed.kind}" is not a kind that Lanyard reads. ${suggest(typed.kind, RESOURCE_KINDS)}` };
