@@ -1,5 +1,7 @@
 /** How PodRoles show in the commands, and what becomes of them when the cluster, the table or Lanyard goes. */
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { AwsError } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
 import {
@@ -56,6 +58,12 @@ test("every command and result event names the resource, and no tag reaches its 
   expect((await world.cli(`explain role/${name} prod`)).stdout).toContain(source);
   expect((await world.cli("history prod")).stdout).toMatch(/PodRole web\/greedy.*denied|denied.*PodRole web\/greedy/);
   expect((await world.cli(`revoke role/${name} prod`)).stdout).toContain("Delete the resource");
+  await world.cli("report --out report.html");
+  const [, data] = /id="data">(.*?)<\/script>/.exec(readFileSync(join(world.directory, "report.html"), "utf8"));
+  const { workloads, refused } = JSON.parse(data);
+  expect(workloads).toMatchObject([{ word: "pod:web/api", owner: "lanyard" }]);
+  expect(JSON.stringify(workloads)).toContain(source);
+  expect(refused).toMatchObject([{ principal: "PodRole web/greedy", state: "denied" }]);
 
   storePodRole(world, "prod", "web/new");
   const { changes, refusals } = await world.json("plan");
@@ -68,6 +76,33 @@ test("every command and result event names the resource, and no tag reaches its 
   await world.settle();
   expect([world.levelOf("prod", name), world.roleOfPod("prod", "kube-system/api")]).toEqual([undefined, undefined]);
   expect(await world.answers()).toContain(`${name} admin: denied OwnRole`);
+});
+
+test("trust: check holds for an existing role, and a role under another path is never shown", async () => {
+  const checked = { clusters: { name: "*" }, trust: "check" };
+  const world = await aWorldWithProd({
+    ...withPodRoles(),
+    allow: [{ ...checked, principals: ["role/teams/web/by-rule", "role/eks-lanyard/**"], pod: ["other/*"] }],
+    grants: [{ ...checked, principal: "role/teams/web/by-grant", irsa: ["web/other"] }],
+  });
+  for (const name of ["web/by-rule", "web/by-grant", "web/free", "bank/vault"]) await world.createRole(`teams/${name}`);
+  await world.settle();
+  const trusts = () => Promise.all(["by-rule", "by-grant", "vault"].map((name) => world.trustOf(name)));
+  const before = await trusts();
+  const names = ["by-rule", "by-grant", "free", "vault"];
+  for (const name of names) storePodRole(world, "prod", `web/${name}`, { role: `role/teams/web/${name}` });
+  storePodRole(world, "prod", "web/made");
+  await world.advance(2 * MINUTE);
+
+  expect(await trusts()).toEqual(before);
+  expect([...names, "made"].map((name) => conditionOf(stored(world, name)))).toEqual([
+    "Reconciling TrustMissing",
+    "Reconciling TrustMissing",
+    "Ready Granted",
+    "Reconciling PrincipalNotFound",
+    "Ready Granted",
+  ]);
+  expect(JSON.stringify(stored(world, "vault").status)).not.toContain("bank");
 });
 
 test("a cluster that cannot be read keeps its grants, but for those that a narrowed rule ends", async () => {

@@ -4,12 +4,13 @@ import type { ClusterSettings, Config } from "../config/types.ts";
 import type { Cluster, Principal, Word } from "../model.ts";
 import { namespaceOwning } from "../namespaces/iam.ts";
 import { principalKeyOf, principalKeyOfArn } from "../principal-key.ts";
-import { isOwnRole } from "../principals.ts";
+import { isOwnRole, refersTo } from "../principals.ts";
 import { denied, expired, invalid, pending, type Verdict } from "../reasons.ts";
 import type { Grant, RequestedGrant } from "../requests/grant.ts";
 import { formatTime } from "../time.ts";
-import { explainDenial, forbiddenGroup, rulesAllowing } from "./allow.ts";
+import { explainDenial, forbiddenGroup, rulesAllowing, rulesFor } from "./allow.ts";
 import { settingsFor } from "./clusters.ts";
+import { standingGrantsOn } from "./on-cluster.ts";
 import type { TimeLimits } from "./time-limits.ts";
 
 export interface RuleInput {
@@ -27,6 +28,9 @@ export function applyRules(request: RequestedGrant, ruleInput: RuleInput): { gra
   const { preapproved, ...grant } = request;
   const refusal = beyondAnyRule(request, ruleInput);
   if (refusal) return { refusal };
+  if (request.source.type === "resource" && hasTrustManagedElsewhere(ruleInput)) {
+    return { grant: { ...grant, trust: "check" } };
+  }
   if (preapproved) return { grant };
 
   const { word } = request;
@@ -42,6 +46,13 @@ export function applyRules(request: RequestedGrant, ruleInput: RuleInput): { gra
   if (outOfTime) return { refusal: outOfTime };
   // One rule saying that another tool owns the trust policy is enough to keep out of it.
   return { grant: { ...grant, trust: rules.some((rule) => rule.trust === "check") ? "check" : "manage" } };
+}
+
+/** A rule under `namespaces` has no `trust` of its own, so what the rest of the file says of an existing role holds. */
+function hasTrustManagedElsewhere({ config, cluster, principal }: RuleInput): boolean {
+  if (principal.path.startsWith(POD_ROLE_PATHS.namespaces)) return false;
+  const grants = standingGrantsOn(config, cluster).filter((one) => refersTo(one.principal, principal, cluster.account));
+  return [...rulesFor(config, principal, cluster), ...grants].some(({ trust }) => trust === "check");
 }
 
 function beyondAnyRule(

@@ -71,9 +71,12 @@ export async function answerPodRoles(context: KindContext, grantee: Grantee): Pr
     const verdict = await verdictOn(context, grantee, stored);
     // An edit that was refused has had its answer.
     if (!verdict || !cluster.enforce || stored.verdict?.state !== "granted") return;
+    // IAM may have the name under another path, and that role is not this namespace's to know of.
+    const isItsRole = principal.id !== undefined && verdict.reason !== "PrincipalNotFound";
     try {
       const object = await api.podRole(`${meta.namespace}/${meta.name}`);
-      await answerResource(context, principalKey, { meta, object }, { verdict, arn: principal.id && principal.arn });
+      const arn = isItsRole ? principal.arn : undefined;
+      await answerResource(context, principalKey, { meta, object }, { verdict, arn });
     } catch (error) {
       // The cluster has a finding of its own. An answer that may be out of date is tried again.
       if (!pass.dry) pass.requeue.retryAfter(principalKey, verdictOf(error));
