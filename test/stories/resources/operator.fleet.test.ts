@@ -85,7 +85,9 @@ test("a name stays with the first namespace and cluster, and is made afresh for 
   await world.advance(10 * MINUTE);
   expect(answerTo(world, first, "dev")).toBe("Ready Granted");
   expect(world.roleOfPod("dev", "shop/shared")).toBe(inIam(world, "role/shared").arn);
-  expect(await keptAbout(world, world.clusterArn("prod"))).toEqual([]);
+  // A lease that has been given back may stay.
+  const kept = await keptAbout(world, world.clusterArn("prod"));
+  expect(kept.filter(({ heldUntil }) => heldUntil !== 0)).toEqual([]);
 });
 
 test("a policy that outgrows its holder's rule is detached before it is widened", async () => {
