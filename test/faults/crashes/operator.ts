@@ -26,7 +26,11 @@ const EDITS = [
 
 function assertInPlace(world, action, service) {
   assert.deepEqual(madeForNamespaces(world), madeFor("web"));
-  assert.deepEqual(new Set(TEAM.map((one) => listed(world, one, "blue").status.state)), new Set(["OK"]));
+  const unready = TEAM.map((one) => listed(world, one, "blue")).filter(({ status }) => status.state !== "OK");
+  assert.deepEqual(
+    unready.map(({ metadata, status }) => `${metadata.name}: ${status.message}`),
+    [],
+  );
   const { id, secret } = decoded(world.cluster("blue").objects.get("secrets", "web", "web-ci-accesskey"));
   assert.deepEqual(
     inIam(world, "user/web-ci").keys.map((key) => [key.id, key.secret]),
