@@ -83,6 +83,7 @@ export { readElevations, saveElevationEnd } from "./state/elevations.ts";
 export {
   type ClusterRecord,
   type DeploymentRecord,
+  isDeployed,
   knownClusters,
   readCluster,
   readDeployment,

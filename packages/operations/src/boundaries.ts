@@ -4,14 +4,14 @@ import {
   CreatePolicyCommand,
   CreatePolicyVersionCommand,
   DeletePolicyVersionCommand,
+  GetPolicyCommand,
   GetPolicyVersionCommand,
   type IAMClient,
   ListPolicyVersionsCommand,
 } from "@aws-sdk/client-iam";
-import { podRoleSections } from "@lanyard/core/config";
 import { decodePolicy, samePolicy } from "@lanyard/core/documents";
 import { describeBoundaries, type ManagedPolicy } from "@lanyard/deployment";
-import { boundaryStage, inParallel, type Runtime, unlessMissing } from "@lanyard/engine";
+import { inParallel, isDeployed, type Runtime, unlessMissing } from "@lanyard/engine";
 
 async function putPolicy(iam: IAMClient, PolicyArn: string, { name, path, document }: ManagedPolicy) {
   const PolicyDocument = JSON.stringify(document);
@@ -29,13 +29,20 @@ async function putPolicy(iam: IAMClient, PolicyArn: string, { name, path, docume
   await iam.send(new CreatePolicyVersionCommand({ PolicyArn, PolicyDocument, SetAsDefault: true }));
 }
 
-/** In Lanyard's own account. Any other has them from the template that enrolled it. */
-export async function putBoundaries(runtime: Runtime): Promise<void> {
-  const { config, partition, account, aws } = runtime;
-  if (podRoleSections(config).length === 0) return;
-  const stage = await boundaryStage(runtime, account);
-  if (stage === runtime.stage) return;
+/**
+ * In Lanyard's own account: any other has them from the template that enrolled it. Gives what it named them after, if
+ * it made them. That is not the stage alone, so that a later deployment can make its own beside them.
+ */
+export async function putBoundaries(runtime: Runtime): Promise<string | undefined> {
+  const { partition, account, aws } = runtime;
+  const arnOf = ({ path, name }: ManagedPolicy) => `arn:${partition}:iam::${account}:policy${path}${name}`;
+  const [first] = describeBoundaries(runtime, account);
+  if (!first || (await isDeployed(runtime))) return undefined;
+  // After the table is lost, only IAM shows that there is a deployment.
+  if (await unlessMissing(aws.iam(account).send(new GetPolicyCommand({ PolicyArn: arnOf(first) })))) return undefined;
+  const stage = `${runtime.stage}-sync`;
   await inParallel(describeBoundaries({ ...runtime, stage }, account), (policy) =>
-    putPolicy(aws.iam(account), `arn:${partition}:iam::${account}:policy${policy.path}${policy.name}`, policy),
+    putPolicy(aws.iam(account), arnOf(policy), policy),
   );
+  return stage;
 }

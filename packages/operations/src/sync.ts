@@ -84,8 +84,8 @@ export async function sweepAll(base: Runtime, { progress, wait }: SyncOptions): 
 export async function applyConfig({ [RUNTIME]: runtime, wait }: Connection, progress: SyncOptions["progress"]) {
   const { configDigest, configText, now } = runtime;
   await refuseOtherConfig(runtime);
-  await saveDeployment(runtime, { configDigest, configText, at: now() }, "sync");
-  await putBoundaries(runtime);
+  const boundaryStage = await putBoundaries(runtime);
+  await saveDeployment(runtime, { configDigest, configText, at: now(), boundaryStage }, "sync");
   return sweepAll(runtime, { progress, wait });
 }
 

@@ -37,6 +37,8 @@ export interface DeploymentRecord {
   at: number;
   /** Set by `lanyard uninstall`: the functions do nothing until another configuration is deployed. */
   uninstalled?: boolean;
+  /** Set by `lanyard sync` when it made the boundaries of pods' roles: what it named them after. */
+  boundaryStage?: string;
 }
 
 const FLEET = "fleet";
@@ -87,6 +89,11 @@ type Writer = "deployment" | "sync";
 
 export const readDeployment = async ({ table }: Store, sk: Writer = "deployment") =>
   (await table.get<DeploymentRecord>({ pk: FLEET, sk }))?.data;
+
+export async function isDeployed(store: Store): Promise<boolean> {
+  const deployed = await readDeployment(store);
+  return deployed !== undefined && !deployed.uninstalled;
+}
 
 export const saveDeployment = ({ table }: Store, data: DeploymentRecord, sk: Writer = "deployment") =>
   table.put({ pk: FLEET, sk, data });

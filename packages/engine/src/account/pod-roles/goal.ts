@@ -9,7 +9,7 @@ import { isWatched } from "../../accounts.ts";
 import { inParallel } from "../../async.ts";
 import type { Goal } from "../../converge/converge.ts";
 import type { Runtime } from "../../runtime.ts";
-import { type ClusterRecord, readDeployment } from "../../state/fleet.ts";
+import { type ClusterRecord, isDeployed, readDeployment } from "../../state/fleet.ts";
 import type { JobRecords, ScopeRecords } from "../../state/items.ts";
 import { POD_ROLE, podRolesJob } from "../../state/pod-roles.ts";
 import { POD_ROLE_SOURCES, sourceOfPath } from "./sources.ts";
@@ -19,14 +19,10 @@ export interface PodRolesGoal extends Goal<RoleSpec> {
   until?: number;
 }
 
-/**
- * What the boundaries are named after. Those that `sync` makes have names of their own, so that a later deployment
- * can make its own beside them, and the roles then move over.
- */
+/** What the boundaries are named after. Roles move from those that `sync` made to those of a later deployment. */
 export async function boundaryStage(runtime: Runtime, account: string): Promise<string> {
-  const deployed =
-    account !== runtime.account || (await readDeployment(runtime).then((one) => one && !one.uninstalled));
-  return !deployed && (await readDeployment(runtime, "sync")) ? `${runtime.stage}-sync` : runtime.stage;
+  if (account !== runtime.account || (await isDeployed(runtime))) return runtime.stage;
+  return (await readDeployment(runtime, "sync"))?.boundaryStage ?? runtime.stage;
 }
 
 export const goalWithoutCluster = (held: JobRecords): PodRolesGoal => ({
