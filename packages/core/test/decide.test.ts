@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { resourceRequests } from "../src/namespaces/stored.ts";
 import { settingsFor } from "../src/policy/clusters.ts";
 import { decide, grantsOf } from "../src/policy/decide.ts";
 import { principalKeyOf } from "../src/principal-key.ts";
 import { ClusterRequests } from "../src/requests/cluster-requests.ts";
 import { statusesWithoutCluster } from "../src/requests/status.ts";
 import { formatTime, HOUR } from "../src/time.ts";
-import { aCluster, aPrincipal, configOf, NOW } from "./support.ts";
+import { aCluster, aPrincipal, configOf, NOW, OTHER_ACCOUNT } from "./support.ts";
 
 const KEY = "lanyard/access/prod";
 const rule = (words) => `- { principals: ["role/**", "user/**"], clusters: { name: "*" }, ${words} }\n`;
@@ -174,5 +175,26 @@ test("a tag that reaches no ready cluster still has an answer", () => {
     "ClusterNotFound",
     "Expired",
     "UnreadableTag",
+  ]);
+});
+
+test("a PodRole cannot move a cluster tag's role, in an account that cannot be asked, to a path of its own", () => {
+  const role = `${OTHER_ACCOUNT}:role/deploy`;
+  const config = configOf(`clusters: [{ match: { name: prod } }]
+allow: [{ principals: "${role}", clusters: { name: prod }, access: view }]`);
+  const cluster = { ...aCluster("prod", { [`lanyard/grant/${role}`]: "view" }), nodes: [] };
+  const meta = { kind: "PodRole", namespace: "web", name: "api" };
+  const named = { account: OTHER_ACCOUNT, path: "/teams/web/", name: "deploy" };
+  const request = { kind: "PodRole", serviceAccount: "api", method: "irsa", role: named };
+  const { answers } = decide({
+    ...{ config, settings: settingsFor(config, cluster), lookup: "unenrolled", claims: [], now: NOW },
+    principalKey: principalKeyOf({ ...named, type: "role" }),
+    requests: new ClusterRequests({ config, account: cluster.account, deployment: "test" }, cluster).including(
+      resourceRequests([{ meta, granted: { meta, request } }], cluster),
+    ),
+  });
+  expect(answers.map(({ word, verdict }) => `${word} ${verdict.reason}`)).toEqual([
+    "web/api PrincipalNotFound",
+    "view InPlace",
   ]);
 });

@@ -185,10 +185,12 @@ function isStillRequested(
 function principalAsNamed({ principalKey, requests, claims }: DecisionInput): Principal {
   const known = parsePrincipalKey(principalKey);
   if (!known) throw new Error(`${principalKey} is not a principal`);
-  // IAM cannot settle the path, and a tag must not redirect what the file grants.
+  // IAM cannot settle the path, and no source may redirect what a more trusted one grants.
   const sources = requests.naming(principalKey).map(({ source }) => source);
   const inFile = sources.filter(({ type }) => type === "file");
-  const refs = (inFile.length > 0 ? inFile : sources).flatMap(({ via }) => via ?? []);
+  const outsideNamespaces = sources.filter(({ type }) => type !== "resource");
+  const mostTrusted = [inFile, outsideNamespaces].find((some) => some.length > 0) ?? sources;
+  const refs = mostTrusted.flatMap(({ via }) => via ?? []);
   const { name, path = "/" } = refs.find((ref) => ref.path) ?? refs[0] ?? { ...known, path: "/" };
   const claimed = refs.length === 0 ? claims.find((claim) => claim.principal)?.principal?.arn : undefined;
   const arn =
