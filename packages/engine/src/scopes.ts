@@ -1,4 +1,4 @@
-/** A scope is the organization, an account, a role, a cluster or a receiver, named by its ARN. It has one writer. */
+/** A scope is the organization, an account, a role, a cluster, a receiver or `elevate`, by its ARN. It has one writer. */
 
 import { parseArn } from "@lanyard/core";
 

@@ -1,4 +1,4 @@
-/** The only path to a write in IAM, EKS or Kubernetes. Observe mode and `lanyard plan` stop here. */
+/** The engine's only path to a write in IAM, EKS or Kubernetes. Observe mode and `lanyard plan` stop here. */
 
 import type { Change } from "@lanyard/core";
 import { attempt, type Failure } from "./kind.ts";

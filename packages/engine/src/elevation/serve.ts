@@ -24,14 +24,14 @@ import { verifyCall } from "./proof.ts";
 import { recordAndWake } from "./relay.ts";
 import { recordRequest } from "./request.ts";
 
-/** An elevation, with how the caller stands to it. */
-interface Standing extends LedgerEntry {
+/** An elevation, with whether the caller may answer it. */
+interface VisibleElevation extends LedgerEntry {
   mayAnswer: boolean;
   approvers: string;
 }
 
 /** People see their own, and those that they could approve. */
-function visibleTo({ config }: Runtime, caller: Person, { fleet, entries }: Ledger): Standing[] {
+function visibleTo({ config }: Runtime, caller: Person, { fleet, entries }: Ledger): VisibleElevation[] {
   return entries.flatMap((entry) => {
     const cluster = fleet.find(({ arn }) => arn === entry.elevation.cluster);
     const rules = cluster ? rulesCovering(config, cluster, entry.elevation) : [];
@@ -41,7 +41,7 @@ function visibleTo({ config }: Runtime, caller: Person, { fleet, entries }: Ledg
   });
 }
 
-function findElevation(runtime: Runtime, caller: Person, ledger: Ledger, id: string): Standing {
+function findElevation(runtime: Runtime, caller: Person, ledger: Ledger, id: string): VisibleElevation {
   const found = visibleTo(runtime, caller, ledger).find(({ request }) => request.id === id);
   if (found) return found;
   throw new UserError(`There is no elevation ${id} that is yours, or that you may approve.`);
@@ -53,8 +53,8 @@ const alreadySettled = ({ id, state, approver, message }: Elevation) =>
   );
 
 /** With `shown` it approves, and without it denies. */
-async function recordAnswer(runtime: Runtime, caller: Person, standing: Standing, shown?: string) {
-  const { request, elevation, mayAnswer, approvers } = standing;
+async function recordAnswer(runtime: Runtime, caller: Person, visible: VisibleElevation, shown?: string) {
+  const { request, elevation, mayAnswer, approvers } = visible;
   if (mayBeOnePerson(caller, elevation.person) || !mayAnswer) {
     const other = approvers && `Ask another person in ${approvers}, or `;
     throw new UserError(
@@ -72,12 +72,12 @@ async function recordAnswer(runtime: Runtime, caller: Person, standing: Standing
 }
 
 /** Gives the id of the elevation that the call is about. */
-async function act(runtime: Runtime, caller: Person, call: Exclude<ElevationCall, { action: "list" }>) {
+async function recordCall(runtime: Runtime, caller: Person, call: Exclude<ElevationCall, { action: "list" }>) {
   const ledger = await readLedger(runtime);
   if (call.action === "request") return recordRequest(runtime, caller, call, ledger);
-  const standing = findElevation(runtime, caller, ledger, call.id);
-  const { request, elevation } = standing;
-  if (call.action !== "end") await recordAnswer(runtime, caller, standing, "shown" in call ? call.shown : undefined);
+  const visible = findElevation(runtime, caller, ledger, call.id);
+  const { request, elevation } = visible;
+  if (call.action !== "end") await recordAnswer(runtime, caller, visible, "shown" in call ? call.shown : undefined);
   else if (isOpen(elevation))
     await recordAndWake(runtime, request, () => saveElevationEnd(runtime, request, caller.name));
   return call.id;
@@ -87,7 +87,7 @@ async function answerCall(runtime: Runtime, event: unknown): Promise<Elevation[]
   const { caller, call: unread } = await verifyCall(runtime, event);
   const { data: call, error } = elevationCall.safeParse(unread);
   if (error) throw new UserError(error.issues[0]?.message);
-  const id = call.action === "list" ? call.id : await act(runtime, caller, call);
+  const id = call.action === "list" ? call.id : await recordCall(runtime, caller, call);
   runtime.observer.log("info", "Answered", { action: call.action, id, person: caller.name, as: caller.principal });
 
   const ledger = await readLedger(runtime);

@@ -30,7 +30,7 @@ type ChooseJobs = (runtime: Runtime, due: Job[]) => Promise<Job[]>;
 
 type Chunks = AsyncGenerator<string, unknown>;
 
-/** What a cluster, a role or an account does with its jobs. */
+/** What one type of scope does with its jobs. */
 interface Reconciler {
   /** Deals with as many of the due jobs as make one batch, and says which. */
   runJobs(pass: Pass, jobs: Job[]): Promise<Job[]>;

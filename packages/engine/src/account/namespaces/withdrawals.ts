@@ -24,7 +24,7 @@ const HOLDERS = { role: roleHolder, user: userHolder, group: groupHolder };
 const detach = ({ iam }: NamespaceIam, type: Keeper["type"], name: string, arns: string[]) =>
   arns.map((arn) => () => unlessMissing(HOLDERS[type](iam, name).detach(arn)));
 
-const expel = ({ iam }: NamespaceIam, GroupName: string, users: string[]) =>
+const removeMembers = ({ iam }: NamespaceIam, GroupName: string, users: string[]) =>
   users.map((UserName) => () => unlessMissing(iam.send(new RemoveUserFromGroupCommand({ GroupName, UserName }))));
 
 export const withdrawPolicy = (iam: NamespaceIam, arn: string, keepers: Keeper[]): Promise<unknown> =>
@@ -33,7 +33,7 @@ export const withdrawPolicy = (iam: NamespaceIam, arn: string, keepers: Keeper[]
       .filter(({ type, key }) => iam.attachedTo(type, key).includes(arn))
       .flatMap(({ type, key, policies, users }): (() => Promise<unknown>)[] => {
         if (!policies.includes(arn)) return detach(iam, type, key, [arn]);
-        return type === "group" ? expel(iam, key, missingFrom(iam.membersOf(key), users)) : [];
+        return type === "group" ? removeMembers(iam, key, missingFrom(iam.membersOf(key), users)) : [];
       }),
   );
 
@@ -41,7 +41,7 @@ export function narrowGroup(iam: NamespaceIam, { observed, desired }: Update<Gro
   const [before, after] = [observed.spec, desired.spec];
   const gains = (list: "users" | "policies") => missingFrom(after[list], before[list]).length > 0;
   return tryAll([
-    ...expel(iam, before.name, gains("policies") ? missingFrom(before.users, after.users) : []),
+    ...removeMembers(iam, before.name, gains("policies") ? missingFrom(before.users, after.users) : []),
     ...detach(iam, "group", before.name, gains("users") ? missingFrom(before.policies, after.policies) : []),
   ]);
 }
