@@ -50,7 +50,9 @@ async function rereadPrincipals({ runtime, requeue }: Pass, jobs: Job[]) {
 /** The `iam` section is for the account that Lanyard runs in. */
 export async function hasDeclared({ runtime, scope, records }: Pass): Promise<boolean> {
   if (accountOfScope(scope) !== runtime.account) return false;
-  return runtime.config.iam !== undefined || (await records.claimsOf(DECLARED)).some(isLive);
+  if (runtime.config.iam !== undefined || (await records.claimsOf(DECLARED)).some(isLive)) return true;
+  // A finding can outlast both the section and the last claim, and takes one more pass to clear.
+  return (await records.of(DECLARED)).findings.length > 0;
 }
 
 export async function reconcileAndIndexDeclared(pass: Pass, details: AccountDetails): Promise<void> {
