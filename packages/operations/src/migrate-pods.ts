@@ -5,6 +5,7 @@ import {
   type Principal,
   principalKeyOf,
   principalKeyOfArn,
+  shell,
   UserError,
   type WorkloadWord,
 } from "@lanyard/core";
@@ -107,7 +108,7 @@ async function addPodIdentity(context: ClusterContext, candidate: Candidate, irs
   }
   // A job's next pod would prefer the association, even on a node that cannot serve it.
   if (pods.length === 0 && mayHaveNodes(await context.api.nodes(), "fargate", "windows")) {
-    const grant = `lanyard grant role/${role.name} ${context.cluster.arn} pod:${formatWord(word)}`;
+    const grant = shell`lanyard grant role/${role.name} ${context.cluster.arn} pod:${formatWord(word)}`;
     return left(`No pod shows where it runs. If that is never on Fargate or Windows, run: ${grant}`);
   }
   const tag = orProblem(() => chooseMigrationTag(context, candidate, endOf(irsa)));
@@ -140,7 +141,7 @@ async function removeIrsa(context: ClusterContext, { role, word, pods }: Candida
   }
   // A controller such as external-secrets borrows a service account's token, which only IRSA accepts.
   if (pods.length === 0) {
-    const revoke = `lanyard revoke role/${role.name} ${context.cluster.arn} irsa:${formatWord(word)}`;
+    const revoke = shell`lanyard revoke role/${role.name} ${context.cluster.arn} irsa:${formatWord(word)}`;
     return left(`No pod runs as it. If no controller borrows its token, which needs IRSA, run: ${revoke}`);
   }
   return { step: "remove-irsa", message: "No running pod depends on IRSA, so its annotation and trust can go.", tags };

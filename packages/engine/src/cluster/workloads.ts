@@ -1,6 +1,6 @@
 /** Pod Identity and IRSA. The service account is reserved first, so that a role which loses it gets no trust. */
 
-import { conflict, pending, type Verdict } from "@lanyard/core";
+import { conflict, pending, shell, type Verdict } from "@lanyard/core";
 import {
   type AssociationSpec,
   type Claim,
@@ -86,8 +86,8 @@ async function isNewlyGranted(
 
 /** EKS would put back whatever Lanyard changed. An add-on's ARN ends in `/<cluster>/<add-on>/<id>`. */
 function ownedByAddon({ name, region }: ManagedCluster, addonArn: string): Verdict {
-  const addon = addonArn.split("/")[2];
-  const command = `aws eks update-addon --region ${region} --cluster-name ${name} --addon-name ${addon} --pod-identity-associations '[]'`;
+  const [, , addon = ""] = addonArn.split("/");
+  const command = shell`aws eks update-addon --region ${region} --cluster-name ${name} --addon-name ${addon} --pod-identity-associations '[]'`;
   return conflict(
     "OwnedByAddon",
     `The add-on ${addon} owns this association, so Lanyard leaves it alone. To hand it over, run \`${command}\`, then \`lanyard sync\`, and restart its pods.`,
