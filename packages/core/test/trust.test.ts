@@ -141,6 +141,15 @@ test("a condition that cannot be worked out neither admits nor denies", () => {
   }
 });
 
+test("an emptied policy names no service for a web identity, unless version 0.1.0 wrote it so", () => {
+  const emptied = (current) => render(current, []).document.Statement;
+  const granted = render(undefined, [need("pod", "a", "web", "api")]).document;
+  const noOne = { Sid: `${PREFIX}0`, Effect: "Deny", Principal: PODS.Principal };
+  expect(emptied(granted)).toMatchObject([{ ...noOne, Action: "sts:AssumeRole" }]);
+  const former = [{ ...noOne, Action: "sts:AssumeRoleWithWebIdentity" }];
+  expect(emptied({ Version: "2012-10-17", Statement: former })).toEqual(former);
+});
+
 test("a Deny for everyone, or for requests without a session tag, is seen to apply", () => {
   const pod = need("pod", "a", "web", "api");
   const deny = (rest) => ({ Statement: { ...PODS, Effect: "Deny", ...rest } });

@@ -158,6 +158,7 @@ test("one command takes a role's access everywhere, and names what someone else 
   expect(await world.cli("revoke leaked env=dev --wait")).toMatchObject({
     code: 0,
     stdout: "Untagged role/leaked: lanyard/access/env=dev\nRevoked.\n",
+    stderr: expect.stringContaining("A token in use may work for several minutes more"),
   });
   expect([world.levelOf("prod", "leaked"), world.levelOf("dev", "leaked")]).toEqual(["admin", undefined]);
   expect((await world.cli("revoke leaked deleted")).stdout).toBe("Untagged role/leaked: lanyard/access/deleted\n");
