@@ -1,6 +1,7 @@
 /** A write takes effect, its reply is lost, and the SDK sends it again. */
 
 import { expect, test } from "vitest";
+import { aTeam, ELEVATION_RULE, elevate, levelOfPerson, runAs } from "../support/elevation.ts";
 import { itemNameIn, takesLeaseOn } from "../support/table.ts";
 import { aWorld } from "../support/world.ts";
 
@@ -16,12 +17,16 @@ const retrying = () => ({
   },
 });
 
+function loseFirstReplies({ sandbox }) {
+  const retries = new Set();
+  const isFirstAttempt = ({ input }) => !retries.delete(JSON.stringify(input)) && retries.add(JSON.stringify(input));
+  sandbox.fail((call) => call.service === "dynamodb" && call.write && isFirstAttempt(call), { after: true });
+}
+
 test("with the first reply to every write to the table lost, access is given and taken with no delay", async () => {
   const world = await aWorld({}, { client: retrying() });
   await world.createCluster("prod");
-  const retries = new Set();
-  const isFirstAttempt = ({ input }) => !retries.delete(JSON.stringify(input)) && retries.add(JSON.stringify(input));
-  world.sandbox.fail((call) => call.service === "dynamodb" && call.write && isFirstAttempt(call), { after: true });
+  loseFirstReplies(world);
 
   await world.createRole("dev", { "lanyard/access/prod": "view" });
   await world.drain();
@@ -33,6 +38,20 @@ test("with the first reply to every write to the table lost, access is given and
     [],
     [],
   ]);
+});
+
+test("so is an elevation, whose calls are not taken for replays", async () => {
+  const world = await aWorld({}, { client: retrying(), deployed: false });
+  const { ana, lee } = aTeam(world);
+  await world.deploy({ elevation: [ELEVATION_RULE] });
+  await world.createCluster("prod", { namespaces: ["web"] });
+  loseFirstReplies(world);
+
+  const id = await elevate(world, ana, lee);
+  expect(levelOfPerson(world, "prod", ana, "web")).toBe("admin");
+  expect((await runAs(world, ana, `elevations end ${id}`)).code).toBe(0);
+  await world.drain();
+  expect(levelOfPerson(world, "prod", ana, "web")).toBeUndefined();
 });
 
 test("a lease that was taken though every reply was lost is given back", async () => {

@@ -3,6 +3,7 @@
  * other. `reconcile` writes what came of it.
  */
 
+import { randomUUID } from "node:crypto";
 import { DAY, HOUR, SECOND } from "@lanyard/core";
 import {
   type Elevation,
@@ -32,8 +33,11 @@ const keptUntil = ({ requestedAt, duration }: ElevationTerms) => ttlAt(requested
 
 /** False when this call has been made before. */
 export async function spendCall(store: Deployed, callDigest: string): Promise<boolean> {
-  const change = { text: "SET #ttl = :ttl", values: { ":ttl": ttlAt(store.now() + HOUR) } };
-  return Boolean(await store.table.update({ pk: elevateScope(store), sk: `call#${callDigest}` }, change, ABSENT_ITEM));
+  // If a reply is lost, the SDK's retry finds the item there. This tells that we wrote it.
+  const ours = { text: "#writer = :writer", values: { ":writer": randomUUID() } };
+  const change = { text: `SET #ttl = :ttl, ${ours.text}`, values: { ":ttl": ttlAt(store.now() + HOUR) } };
+  const isUnspent = { text: `${ABSENT_ITEM.text} OR ${ours.text}`, values: ours.values };
+  return Boolean(await store.table.update({ pk: elevateScope(store), sk: `call#${callDigest}` }, change, isUnspent));
 }
 
 /** An item that is no request is passed over. */
