@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { DENIED, HOME, MEMBER, THIRD } from "../../support/accounts.ts";
 import { joinUnit, leaveOrganization, ORGANIZATION, setAccountState, UNIT } from "../../support/organization.ts";
 import { loseTable } from "../../support/table.ts";
-import { aWorld, byLanyard, configOf, everyCluster, HOUR, MINUTE } from "../../support/world.ts";
+import { aWorld, byLanyard, configOf, HOUR, MINUTE } from "../../support/world.ts";
 
 const MANAGEMENT = "123456789012";
 const [BELOW, BESIDE] = ["ou-ab12-33334444", "ou-ab12-55556666"];
@@ -239,7 +239,7 @@ test("a suspended account is left alone, and what expired meanwhile goes when it
 });
 
 test("recover lists the accounts again, and says so when it cannot", async () => {
-  const { world, member } = await aWorldWithMember({ ...FILE, ...everyCluster({ kubernetesApi: false }) });
+  const { world, member } = await aWorldWithMember();
   await loseTable(world);
   const relent = world.sandbox.fail(isListing, DENIED);
   expect(await world.cli("recover")).toMatchObject({ code: 1, stderr: expect.stringContaining("could not be listed") });

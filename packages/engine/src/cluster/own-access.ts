@@ -18,6 +18,7 @@ import { readPrincipal } from "../aws/iam.ts";
 import { converge } from "../converge/converge.ts";
 import type { Pass } from "../converge/pass.ts";
 import { Blocked } from "../errors.ts";
+import { AWS_AUTH } from "../kubernetes/aws-auth.ts";
 import { KubernetesClient } from "../kubernetes/client.ts";
 import { clusterToken } from "../kubernetes/token.ts";
 import type { Runtime } from "../runtime.ts";
@@ -129,6 +130,28 @@ async function leastPolicies({ pass, cluster, kinds }: ClusterContext): Promise<
       [LEVEL_POLICIES.edit]: ["kube-public"],
     }),
   };
+}
+
+function policiesGive(policies: Policies, access: KubernetesAccess): boolean {
+  if (policies[LEVEL_POLICIES["cluster-admin"]]) return true;
+  const edit = policies[LEVEL_POLICIES.edit];
+  if (access === "cluster-admin" || !edit) return false;
+  return edit === "cluster" || (access === "edit:kube-public" && edit.includes("kube-public"));
+}
+
+/**
+ * What Lanyard may have used on this cluster. Its own entry keeps what it needs to undo its work, so it has made
+ * nothing that needs more than the entry gives or the file asks for. Any other way in could have given it everything.
+ */
+export async function accessInUse(context: ClusterContext): Promise<(access: KubernetesAccess) => boolean> {
+  const { pass, cluster, api } = context;
+  if (!cluster.hasEntries || !actsAsItself(pass.runtime, cluster)) return () => true;
+  // The first call makes the entry where there is none, and every such entry allows this one.
+  if ((await ownClaims(pass)).length === 0) await api.kube.get(AWS_AUTH);
+  const [claim] = await ownClaims(pass);
+  if (!claim) return () => true;
+  const heldOrDue = [claim.spec.policies, await leastPolicies(context)];
+  return (access) => heldOrDue.some((policies) => policiesGive(policies, access));
 }
 
 async function ownEntrySpec(context: ClusterContext, arn: string): Promise<EntrySpec> {

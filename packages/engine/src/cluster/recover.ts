@@ -13,6 +13,7 @@ import { endAllElevations } from "./elevations/recover.ts";
 import type { ClusterKind, Origin } from "./kinds/kind.ts";
 import { listKinds } from "./kinds/list.ts";
 import { openCluster } from "./open.ts";
+import { accessInUse } from "./own-access.ts";
 import { recoverResources } from "./resources/reconcile.ts";
 import { requestsOn } from "./sources.ts";
 
@@ -56,7 +57,11 @@ export async function* recoverCluster(pass: Pass, principals: Map<string, Princi
 
   yield* recoverAll(kinds.filter(({ needs }) => !needs));
   try {
-    if (cluster.hasKubernetes) yield* recoverAll(kinds.filter(({ needs }) => needs));
+    if (cluster.hasKubernetes) {
+      // In an enrolled account this runs under Lanyard's own entry, which may not even list the other kinds.
+      const isInUse = await accessInUse(context);
+      yield* recoverAll(kinds.filter(({ needs }) => needs && isInUse(needs)));
+    }
     await endAllElevations(context);
   } catch (error) {
     // A cluster that has left the file may hold grants that must still expire. Most others never let Lanyard in.
