@@ -67,6 +67,7 @@ test.each(PAGES.filter((page) => examplesOf(page).length > 0))("each command in 
 test("the reference's examples run, from the first to the last", async () => {
   const world = await aWorld(`
     clusters: [{ match: { name: "*" }, mode: enforce }]
+    organization: { id: o-a1b2c3d4e5, units: [ou-ab12-11112222] }
     allow:
       - principals: ["role/payments/*", "sso:Developers", user/ana]
         clusters: { name: "*" }
