@@ -22,6 +22,7 @@ test.for([
   ["a declared role's first trust is still noted", "declared IAM made", "iam CreateRole #1"],
   ["a declared user needs no note", "declared IAM made", "iam CreateUser #1"],
   ["a workload's bare role is finished", "workload by pod comes with its cluster", "iam CreateRole #1"],
+  ["a key that no Secret holds is replaced", "operator's kinds made", "iam CreateAccessKey #1"],
   ["a deleted group leaves no note", "declared IAM removed", "iam DeleteGroup #1"],
 ])("after a crash, %s", async ([, story, call]) => {
   await expect(survive({ story, when: "after", call })).resolves.toBeUndefined();

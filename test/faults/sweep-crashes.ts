@@ -7,9 +7,10 @@ import { STORIES } from "./crashes/stories.ts";
 
 const program = new Command("npm run test:crashes --")
   .option("--story <text>", "only the stories whose names hold this", "")
+  .option("--every <n>", "only one in this many of each story's crashes", wholeNumber, 1)
   .option("--workers <n>", "how many processes", wholeNumber, availableParallelism())
   .parse();
-const { story: wanted, workers } = program.opts();
+const { story: wanted, every, workers } = program.opts();
 
 async function perform({ crashesIn, survive }, task) {
   if (typeof task === "string") return crashesIn(task);
@@ -23,7 +24,7 @@ async function sweep() {
   const crashes = [];
   await runInWorkers(stories, workers, (story, found) => {
     console.log(`${story}: ${found.length} crashes`);
-    crashes.push(...found);
+    crashes.push(...found.filter((_, index) => index % every === 0));
   });
   let [done, failed] = [0, 0];
   await runInWorkers(crashes, workers, ({ story, when, call }, failure) => {

@@ -26,6 +26,8 @@ function story(name, mode, fileWith, { before, act, level }) {
     },
     act,
     ends: [],
+    // Undisturbed, it must be so within seconds, and not only in the end.
+    isPrompt: true,
     check(world) {
       const { ana, ben } = aTeam(world);
       assert.deepEqual(

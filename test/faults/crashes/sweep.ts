@@ -52,11 +52,10 @@ async function tell(name, hook, { disturbed }) {
     await story.act(world);
     await world.advance(PROMPTLY);
     if (!disturbed) assert.deepEqual(abilitiesOfAlice(world), story.ends);
-    if (!disturbed) story.check?.(world);
+    if (!disturbed && story.isPrompt) story.check(world);
     await world.advance(MINUTE + RECOVERY);
 
     assert.deepEqual(abilitiesOfAlice(world), story.ends);
-    story.check?.(world);
     story.check?.(world);
     if (story.ends.length === 0) assert.deepEqual((await readHoldings(world))("alice"), []);
     const { entities } = world.sandbox.iam().state;

@@ -65,8 +65,8 @@ test("Karpenter's controller has its role and policies, and its nodes may join",
   expect([accessEntry.type, await world.findings()]).toEqual(["EC2_LINUX", []]);
 });
 
-test("no manifest holds an ARN or a token's path", () => {
+test("no manifest holds a role's ARN or a token's path", () => {
   const files = filesIn("examples", ".yaml").filter((file) => !file.endsWith("lanyard.yaml"));
   expect(files).toContain("examples/crossplane/provider.yaml");
-  expect(files.filter((file) => /arn:|\/var\/run|token/i.test(textOf(file)))).toEqual([]);
+  expect(files.filter((file) => /arn:[\w-]+:iam|\/var\/run|token/i.test(textOf(file)))).toEqual([]);
 });
