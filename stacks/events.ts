@@ -53,17 +53,3 @@ export function createForwarding(place: Place, forwarding: Forwarding, target: T
     new aws.cloudwatch.EventTarget(forTarget.name, { region, rule: rule.name, ...delivery }, forTarget.options);
   }
 }
-
-/** The statements that version 0.1.0 put in the default bus's policy, for as long as these accounts send there. */
-export function keepOnDefaultBus(place: Place, { config, stage }: Target, accounts: string[]): void {
-  let previous: aws.cloudwatch.EventPermission | undefined;
-  for (const { id } of config.accounts.filter(({ id }) => accounts.includes(id))) {
-    const { name, options } = place("accept", id);
-    previous = new aws.cloudwatch.EventPermission(
-      name,
-      { statementId: `lanyard-${stage}-${id}`, principal: id, action: "events:PutEvents" },
-      // In turn, because EventBridge loses concurrent changes to one policy.
-      { ...options, dependsOn: previous },
-    );
-  }
-}

@@ -1,6 +1,7 @@
 /** `eks-lanyard/sst`. Its declarations ship alone, so what it exports may name only its own types and SST's globals. */
 
-import { createEvents, createForwarding, keepOnDefaultBus } from "./events.ts";
+import { findOnDefaultBus, keepOnDefaultBus } from "./default-bus.ts";
+import { createEvents, createForwarding } from "./events.ts";
 import { createFunctions } from "./functions.ts";
 import { createPolicies } from "./iam.ts";
 import { createMonitoring } from "./monitoring.ts";
@@ -27,8 +28,9 @@ export interface LanyardArgs {
    */
   upgrade?: boolean;
   /**
-   * Accounts whose template is still that of version 0.1.0, which sends events to the default bus. Remove each when its
-   * template has been deployed again.
+   * Accounts whose template is still that of version 0.1.0, which sends events to the default bus. Set it to `[]`
+   * when every template has been deployed again.
+   * @default with `upgrade`, those that that version's statements on the default bus still admit
    */
   keepOnDefaultBus?: string[];
   /**
@@ -41,6 +43,8 @@ export interface LanyardArgs {
 async function createDeployment(parent: $util.ComponentResource, name: string, args: LanyardArgs) {
   const { config = "lanyard.yaml", existingTable = false, upgrade = $app.name === "lanyard" } = args;
   const { target, deployment, configText, tableExists } = await prepareDeployment(parent, config, args);
+  const mayHaveOldAccounts = upgrade && tableExists;
+  const onDefaultBus = args.keepOnDefaultBus ?? (mayHaveOldAccounts ? await findOnDefaultBus(parent, target) : []);
   const place = placeUnder(parent, name, upgrade);
 
   const table = existingTable ? undefined : createTable(place, deployment.table, tableExists);
@@ -49,7 +53,7 @@ async function createDeployment(parent: $util.ComponentResource, name: string, a
   const functions = createFunctions(place, deployment, { configText, table, queues, policies });
   createEvents(place, deployment, queues);
   createForwarding(place, deployment.forwarding, target);
-  keepOnDefaultBus(place, target, args.keepOnDefaultBus ?? []);
+  keepOnDefaultBus(place, target, onDefaultBus);
   const dashboard = createMonitoring(place, deployment);
   return {
     account: target.account,

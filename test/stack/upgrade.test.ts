@@ -23,6 +23,7 @@ const UPDATED_IN_PLACE = {
 };
 
 const region = "eu-west-1";
+const MEMBERS = ["444455556666", "777788889999"];
 const shortName = (urn) => urn.split("::").at(-1);
 
 /** What Pulumi would do to the released stack, other than update it or add to it. */
@@ -37,14 +38,31 @@ function damageBy({ resources }) {
   });
 }
 
-test.concurrent("this repository's app replaces nothing, and takes only its statements off the default bus", async () => {
-  const stack = await synth(FLEET, { region, table: EXISTING_TABLE });
-  expect(damageBy(stack)).toEqual(["Accept444455556666 deleted", "Accept777788889999 deleted"]);
+/** The released deployment, with a statement on the default bus for each of these accounts. */
+function releasedWith(...accounts) {
+  const Statement = accounts.map((id) => ({ Sid: `lanyard-production-${id}` }));
+  return { region, table: EXISTING_TABLE, defaultBus: { Name: "default", Policy: { Statement } } };
+}
+
+const admitted = (stack) => stack.all("EventPermission").map(({ principal }) => principal);
+
+test.concurrent("this repository's app replaces nothing and deletes nothing", async () => {
+  expect(damageBy(await synth(FLEET, releasedWith(...MEMBERS)))).toEqual([]);
 });
 
-test.concurrent("with keepOnDefaultBus, an app of the user's own deletes nothing either", async () => {
-  const args = { keepOnDefaultBus: ["444455556666", "777788889999"] };
-  expect(damageBy(await synth(FLEET, { region, args, table: EXISTING_TABLE }))).toEqual([]);
+test.concurrent("nor does an app of the user's own, even if it cannot read the default bus", async () => {
+  const stack = await synth(FLEET, { region, args: {}, table: EXISTING_TABLE });
+  expect(damageBy(stack)).toEqual([]);
+  expect(stack.warnings).toContain("The default bus's policy cannot be read");
+});
+
+test.concurrent("the default bus gains no account, and loses one that has left the file", async () => {
+  expect(admitted(await synth(FLEET, releasedWith(MEMBERS[0], "999988887777")))).toEqual([MEMBERS[0]]);
+});
+
+test.concurrent("an empty keepOnDefaultBus takes off the statements, and nothing else", async () => {
+  const stack = await synth(FLEET, { ...releasedWith(...MEMBERS), args: { keepOnDefaultBus: [] } });
+  expect(damageBy(stack)).toEqual(MEMBERS.map((id) => `Accept${id} deleted`));
 });
 
 test.concurrent("in another app it answers to no name but its own", async () => {

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { runtime } from "@pulumi/pulumi";
 
-const { account, region, partition, table, deployed, report } = JSON.parse(process.env.SYNTH);
+const { account, region, partition, table, defaultBus, deployed, report } = JSON.parse(process.env.SYNTH);
 
 const ARNS = {
   Queue: ["sqs", ""],
@@ -38,6 +38,7 @@ const LOOKUPS = {
   getTable: ({ name }) =>
     table ?? Promise.reject(new Error(`reading DynamoDB Table (${name}): couldn't find resource`)),
   getRole: ({ name }) => (deployed ? { name } : Promise.reject(new Error(`reading IAM Role (${name}): not found`))),
+  getResource: () => (defaultBus ? { properties: JSON.stringify(defaultBus) } : Promise.reject(new Error("denied"))),
   getPolicyDocument: ({ statements = [] }) => ({
     json: JSON.stringify({
       Statement: statements.map(({ effect = "Allow", actions, resources }) => ({

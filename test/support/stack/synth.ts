@@ -82,6 +82,7 @@ async function appIn(root, args, name) {
 /**
  * It runs the project's own sst.config.ts, or one that gives the component `args`, or else this repository's.
  * `table` is what DynamoDB has under the stage's name already. `sandbox` holds a deployment that is there already.
+ * `defaultBus` has that bus's properties, which otherwise cannot be read.
  */
 export async function attempt(file, options = {}) {
   const { region = "us-east-1", stage = "production", project, args, appName = "lanyard", table, sandbox } = options;
@@ -92,6 +93,7 @@ export async function attempt(file, options = {}) {
     region,
     partition: partitionOf(region),
     table,
+    defaultBus: options.defaultBus,
     deployed: Boolean(sandbox),
     report,
   };
