@@ -6,6 +6,7 @@ import { type PolicyDocument, policyOf } from "@lanyard/core/documents";
 import { accountTemplate, templateText } from "./cloudformation.ts";
 import { trustOfRoles } from "./enrolment.ts";
 import { INLINE_POLICY_NAME } from "./iam.ts";
+import { plannerRoleArn } from "./names.ts";
 import { READ_ORGANIZATION } from "./permissions/organization.ts";
 import type { Target } from "./target.ts";
 
@@ -41,7 +42,7 @@ function describeListRole(target: Target, { listRole = "" }: Organization, opera
   const role = parsePrincipalArn(listRole);
   if (!role) return undefined;
   const { account, name, path } = role;
-  const trust = trustOfRoles(target, ["reconcile"], operators);
+  const trust = trustOfRoles(target, ["reconcile"], [plannerRoleArn(target, target.account), ...operators]);
   return { account, name, path, trust, policy: policyOf(READ_ORGANIZATION) };
 }
 

@@ -1,11 +1,14 @@
 /** The read-only role under which a pull request is planned. */
 
 import { execFileSync } from "node:child_process";
+import { allows } from "@lanyard/sandbox";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { storePodRole, withPodRoles } from "../../support/custom-resources.ts";
 import { blocksOf, textOf } from "../../support/manual.ts";
 import { createOneOfEverything, ONE_OF_EVERYTHING } from "../../support/one-of-everything.ts";
-import { aWorld, configOf } from "../../support/world.ts";
+import { joinUnit, ORGANIZATION } from "../../support/organization.ts";
+import { aWorld, configOf, MINUTE } from "../../support/world.ts";
 
 const PLANNER = "lanyard-production-planner";
 const MEMBER = "444455556666";
@@ -25,7 +28,12 @@ async function addPlanner(world, admin, command) {
 
 function letReadBindings({ objects }) {
   const [apiGroup, name] = ["rbac.authorization.k8s.io", "lanyard-planner"];
-  const rules = [{ apiGroups: [apiGroup], resources: ["rolebindings", "clusterrolebindings"], verbs: ["get", "list"] }];
+  const verbs = ["get", "list"];
+  const rules = [
+    { apiGroups: [apiGroup], resources: ["rolebindings", "clusterrolebindings"], verbs },
+    { apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs },
+    { apiGroups: ["lanyard.internal"], resources: ["*"], verbs },
+  ];
   objects.put("clusterroles", { metadata: { name }, rules });
   const [roleRef, subject] = ["ClusterRole", "Group"].map((kind) => ({ apiGroup, kind, name }));
   objects.put("clusterrolebindings", { metadata: { name }, roleRef, subjects: [subject] });
@@ -76,6 +84,39 @@ test("the printed policies give the same plan as an administrator gets, and allo
     code: 2,
     stdout: expect.stringContaining("### Loses access"),
   });
+});
+
+test("it plans an organization, workloads, PodRoles and pins, and names an account that has no planner", async () => {
+  const organization = { ...ORGANIZATION, listRole: "arn:aws:iam::123456789012:role/lanyard-list" };
+  const config = { ...withPodRoles(), organization, grants };
+  const world = await aWorld(config);
+  const member = joinUnit(world, MEMBER);
+  const statements = await addPlanner(world, world, "init planner");
+  await addPlanner(world, member, `init planner --account ${MEMBER}`);
+  await world.createCluster("far", { admin: member });
+  await world.advance(2 * MINUTE);
+  letReadBindings(member.cluster("far"));
+  member.cluster("far").objects.put("namespaces", { metadata: { name: "shop" } });
+  storePodRole(member, "far", "shop/api");
+  const workloads = { balancer: { preset: "aws-load-balancer-controller", clusters: { name: "*" } } };
+  world.write("lanyard.yaml", configOf({ ...config, workloads }));
+
+  const plan = async () => JSON.parse((await world.cli("plan --as-planner --json", asPlanner(world))).stdout);
+  const [expected, planned] = [await world.json("plan"), await plan()];
+  expect(JSON.stringify(expected.changes)).toContain("/eks-lanyard/workloads/");
+  expect(JSON.stringify(expected.changes)).toContain("shop/api");
+  expect(planned).toEqual({ ...expected, unknown: [] });
+  const may = (action, name) =>
+    allows(statements, {
+      action,
+      resource: `arn:aws:ssm:us-east-1:${world.account}:parameter/lanyard/production/${name}`,
+    });
+  expect([may("ssm:GetParameter", "pins/far"), may("ssm:GetParameter", "other")]).toEqual([true, false]);
+  expect(may("ssm:DescribeInstanceInformation", "*")).toBe(true);
+
+  await member.iam.deleteRolePolicy({ RoleName: PLANNER, PolicyName: "plan" });
+  await member.iam.deleteRole({ RoleName: PLANNER });
+  expect(JSON.stringify((await plan()).unknown)).toContain(MEMBER);
 });
 
 test("it cannot read a declared user's password, and the plan says so", async () => {

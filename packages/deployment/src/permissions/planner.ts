@@ -5,11 +5,12 @@ import { plannerRoleArn } from "../names.ts";
 import type { Target } from "../target.ts";
 import { reconcileAccount } from "./accounts.ts";
 import { permissionsFor } from "./functions.ts";
+import { copyPinnedTags } from "./pins.ts";
 import { allow } from "./statements.ts";
 
 /** By service, so that a new one stays out until someone has thought about what its reads reveal. */
 const HARMLESS_READ =
-  /^((iam|eks|autoscaling|organizations|dynamodb):(Get|List|Describe|BatchGet|Query)|ec2:Describe(Instances|LaunchTemplate)|secretsmanager:DescribeSecret$)/;
+  /^((iam|eks|autoscaling|organizations|dynamodb):(Get|List|Describe|BatchGet|Query)|ec2:Describe(Instances|LaunchTemplate)|ssm:DescribeInstanceInformation$|secretsmanager:DescribeSecret$)/;
 
 function readsIn(statements: Statement[]): Statement[] {
   return statements.flatMap((statement) => {
@@ -21,6 +22,11 @@ function readsIn(statements: Statement[]): Statement[] {
 /** A plan is a sweep without its writes. Lanyard's role in another account can write, so a planner there stands in for it. */
 export function plannerPolicy(target: Target, account = target.account): PolicyDocument {
   if (account !== target.account) return policyOf(readsIn(reconcileAccount(target, account)));
-  const planners = allow("sts", ["AssumeRole"], [plannerRoleArn(target, "*")]);
-  return policyOf([...readsIn(permissionsFor("reconcile", target)), ...planners]);
+  const { listRole } = target.config.organization ?? {};
+  return policyOf([
+    ...readsIn(permissionsFor("reconcile", target)),
+    // Named apart, since other parameters may hold secrets.
+    ...copyPinnedTags(target).map((statement) => ({ ...statement, Action: ["ssm:GetParameter"] })),
+    ...allow("sts", ["AssumeRole"], [plannerRoleArn(target, "*"), ...(listRole ? [listRole] : [])]),
+  ]);
 }
