@@ -40,6 +40,20 @@ test("an export calls nothing, gives the same bytes in any time zone, and replac
   expect(read("one/terraform.tfstate").toString()).toBe("{}");
 });
 
+test("the module checks the partition of an organization's regions and of a topic", async () => {
+  const { world, read } = await aProject();
+  const organization = { id: "o-a1b2c3d4e5", regions: ["us-gov-west-1"] };
+  const notify = [{ sns: "arn:aws-cn:sns:cn-north-1:111122223333:notices", on: ["finding"] }];
+  for (const [section, partition] of [
+    [{ organization }, "aws-us-gov"],
+    [{ notify }, "aws-cn"],
+  ]) {
+    world.write("lanyard.yaml", configOf(section));
+    await world.cli(`export terraform --out ${partition}`);
+    expect(read(`${partition}/checks.tf`).toString()).toContain(`local.partition == "${partition}"`);
+  }
+});
+
 test("bad input to an export is named, and nothing is written", async () => {
   const { world, read, contentOf } = await aProject();
   await world.cli("export terraform --out edited");

@@ -18,15 +18,20 @@ function hashesOf(bytes: Buffer): string[] {
 const EXPORT = "`npx lanyard export terraform --config {{abspath(local.config_file)}} --out {{abspath(path.module)}}`";
 
 /** As `checkRegions` refuses them. */
-function regionConditions({ regions = [], accounts, deploy }: Config) {
-  const watched = sortedSet([...regions, ...accounts.flatMap((account) => account.regions ?? [])]);
+function regionConditions({ regions = [], accounts, organization, notify = [], deploy }: Config) {
+  const named = sortedSet([
+    ...regions,
+    ...accounts.flatMap((account) => account.regions ?? []),
+    ...(organization?.regions ?? []),
+    ...notify.flatMap(({ receiver }) => (receiver.type === "sns" && parseArn(receiver.topic)?.region) || []),
+  ]);
   const topicRegion = deploy.alarmTopic && parseArn(deploy.alarmTopic)?.region;
   return [
-    ...sortedSet(watched.map(partitionOf)).map((partition) =>
+    ...sortedSet(named.map(partitionOf)).map((partition) =>
       condition(
         `local.partition == "${partition}"`,
         interpolated(
-          `lanyard.yaml watches ${watched.find((region) => partitionOf(region) === partition)}, ` +
+          `lanyard.yaml names ${named.find((region) => partitionOf(region) === partition)}, ` +
             "which is in another partition than {{local.region}}, and needs its own deployment.",
         ),
       ),
