@@ -7,7 +7,7 @@ import { EventBridge } from "@aws-sdk/client-eventbridge";
 import { IAM } from "@aws-sdk/client-iam";
 import { SQS } from "@aws-sdk/client-sqs";
 import { loadConfig } from "@lanyard/core/config";
-import { accountTemplate } from "@lanyard/deployment";
+import { accountTemplate, FUNCTIONS } from "@lanyard/deployment";
 import { unzipSync } from "fflate";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -16,7 +16,7 @@ import { startMoto } from "../support/real/moto.ts";
 import { tofuIn } from "../support/real/opentofu.ts";
 import { deployed } from "../support/stack/cloudformation.ts";
 import { fromSst, fromTerraform, plannedIn, policiesOf, roleFromTemplate } from "../support/stack/compare.ts";
-import { FLEET, namingRoles } from "../support/stack/files.ts";
+import { FLEET, namingRoles, withLaterSections } from "../support/stack/files.ts";
 import { messages, startLambda } from "../support/stack/lambda.ts";
 import { ACCOUNT, makeFolder, makeProject, synth } from "../support/stack/synth.ts";
 
@@ -32,8 +32,8 @@ const BEYOND_MOTO = [
 ].map((address) => `module.lanyard.${address}`);
 const ON_MOTO = ["-parallelism=30", ...BEYOND_MOTO.map((address) => `-exclude=${address}`)];
 
-/** It outgrows an inline policy, names Lanyard's own account, and has a path that looks like a template. */
-const fleet = parse(FLEET);
+/** It uses every section, outgrows an inline policy, names Lanyard's own account, and has a path that looks like a template. */
+const fleet = withLaterSections(parse(FLEET));
 const CHANGED = JSON.stringify({
   ...fleet,
   allow: [
@@ -103,7 +103,7 @@ describe.concurrent("a deployment's life", () => {
 
   test.sequential("a changed file stops the apply, until the command that it names has been run", async () => {
     writeFileSync(join(directory, "lanyard.yaml"), CHANGED);
-    const refusal = await tofu("apply", "-auto-approve", ...ON_MOTO).catch(({ message }) =>
+    const refusal = await tofu("apply", "-auto-approve", "-refresh=false", ...ON_MOTO).catch(({ message }) =>
       message.replace(/\s+/g, " "),
     );
     expect(refusal).toContain("lanyard.yaml has changed since this module was exported");
@@ -174,6 +174,7 @@ describe.concurrent("a deployment's life", () => {
       ];
     };
     const functions = Object.fromEntries(planned.filter(({ kind }) => kind === "function").map(unzipped));
+    expect(Object.keys(functions).sort()).toEqual(FUNCTIONS.toSorted());
     const { sandbox, admin, invoke, sweep } = await startLambda(functions, REGION);
     onTestFinished(() => sandbox.close());
     await admin.startCluster("prod");
@@ -193,6 +194,7 @@ describe.concurrent("a deployment's life", () => {
       "destroy",
       "-auto-approve",
       "-parallelism=30",
+      "-refresh=false",
       "-target=module.lanyard",
       "-target=module.lanyard_account",
     );

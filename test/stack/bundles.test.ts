@@ -1,11 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { EC2 } from "@aws-sdk/client-ec2";
+import { FUNCTIONS } from "@lanyard/deployment";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { withLaterSections } from "../support/stack/files.ts";
 import { messages, startLambda } from "../support/stack/lambda.ts";
 import { ACCOUNT, synth } from "../support/stack/synth.ts";
 
-const FUNCTIONS = ["route", "reconcile", "tick"];
 const FILE = `
 version: 1
 clusters: [{ match: { name: "*" }, mode: enforce, discoverNodes: true }]
@@ -29,7 +31,7 @@ let admin;
 let invoke;
 let sweep;
 beforeAll(async () => {
-  stack = await synth(FILE);
+  stack = await synth(JSON.stringify(withLaterSections(parse(FILE))));
   ({ sandbox, admin, invoke, sweep } = await startLambda(Object.fromEntries(FUNCTIONS.map(deployed))));
 });
 afterAll(() => sandbox?.close());

@@ -1,5 +1,6 @@
+import { UserError } from "@lanyard/core";
 import type { Config } from "@lanyard/core/config";
-import { policyOf } from "@lanyard/core/documents";
+import { policyOf, policySize } from "@lanyard/core/documents";
 import { type RoleRequest, serviceTrust } from "./iam.ts";
 import {
   FUNCTIONS,
@@ -40,6 +41,28 @@ const enrolledInvokers = ({ accounts, organization }: Config): Invoker[] => [
   ...(organization ? [{ id: "organization", principal: "*", organization: organization.id }] : []),
 ];
 
+const FUNCTION_POLICY_LIMIT = 20_480;
+
+/** Lambda writes the policy, one statement at a time, so a deploy would otherwise fail halfway. */
+function checkInvokers(name: FunctionName, invokers: Invoker[], target: Target): void {
+  const policy = policyOf(
+    invokers.map(({ id, principal, organization }) => ({
+      Sid: id,
+      Effect: "Allow",
+      Principal: { AWS: `arn:${target.partition}:iam::${principal}:root` },
+      Action: "lambda:InvokeFunction",
+      Resource: functionArn(target, name),
+      Condition: organization ? { StringEquals: { "aws:PrincipalOrgID": organization } } : undefined,
+    })),
+  );
+  if (policySize({ ...policy, Id: "default" }) <= FUNCTION_POLICY_LIMIT) return;
+  throw new UserError(
+    `The function ${name} would need a policy of over ${FUNCTION_POLICY_LIMIT.toLocaleString("en-US")} characters, ` +
+      `which is Lambda's limit, to name ${target.config.accounts.length} accounts. ` +
+      "Enrol them with `organization`, which names none.",
+  );
+}
+
 /** A function that gives no settings for a file is left out of its deployment. */
 const SETTINGS: Record<FunctionName, (config: Config) => FunctionSettings | undefined> = {
   route: () => ({ megabytes: 512 }),
@@ -66,10 +89,13 @@ export interface LambdaFunction extends FunctionSettings {
   queueUrls: Record<string, QueueName>;
 }
 
-export const describeFunctions = ({ config, stage, account }: Target): LambdaFunction[] =>
+/** Throws `UserError` when a function's policy would be too large. */
+export const describeFunctions = (target: Target): LambdaFunction[] =>
   FUNCTIONS.flatMap((id) => {
+    const { config, stage, account } = target;
     const settings = SETTINGS[id](config);
     if (!settings) return [];
+    checkInvokers(id, settings.invokers ?? [], target);
     return {
       id,
       name: functionName(stage, id),

@@ -54,6 +54,7 @@ export function fromSst({ resources }) {
       environment: { variables: without(variables, "SST_KEY", "SST_KEY_FILE", "SST_RESOURCE_App") },
       ...without(rest, ...SST_ONLY),
     }),
+    Permission: ({ function: function_name, ...rest }) => ({ function_name, ...rest }),
     MetricAlarm: ({ name, ...rest }) => ({ alarm_name: name, ...rest }),
     Table: (table) => without(table, "stream_enabled"),
     Role: ({ inline_policies, managed_policy_arns, ...rest }) => ({
