@@ -30,7 +30,7 @@ function letReadBindings({ objects }) {
   const [apiGroup, name] = ["rbac.authorization.k8s.io", "lanyard-planner"];
   const verbs = ["get", "list"];
   const rules = [
-    { apiGroups: [apiGroup], resources: ["rolebindings", "clusterrolebindings"], verbs },
+    { apiGroups: [apiGroup], resources: ["rolebindings", "clusterrolebindings", "clusterroles"], verbs },
     { apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs },
     { apiGroups: ["lanyard.internal"], resources: ["*"], verbs },
   ];
@@ -55,10 +55,9 @@ test("the printed policies give the same plan as an administrator gets, and allo
   await world.createCluster("far", { admin: member });
   await createOneOfEverything(world);
   letReadBindings(world.cluster("old"));
-  world.write(
-    "lanyard.yaml",
-    configOf({ ...config, allow: [], sweep: { maxRemovals: 100 }, iam: { ...iam, roles: {} } }),
-  );
+  const proposed = { ...config, sweep: { maxRemovals: 100 }, iam: { ...iam, roles: {} } };
+  const allow = [{ ...config.allow[0], clusters: { name: "none" } }];
+  world.write("lanyard.yaml", configOf({ ...proposed, allow }));
 
   const expected = await world.json("plan");
   expect(new Set(expected.changes.map(({ scope }) => scope)).size).toBeGreaterThanOrEqual(4);
@@ -83,6 +82,11 @@ test("the printed policies give the same plan as an administrator gets, and allo
   expect(await world.cli(argv, asPlanner(world))).toMatchObject({
     code: 2,
     stdout: expect.stringContaining("### Loses access"),
+  });
+  world.write("lanyard.yaml", configOf({ ...proposed, allow: [] }));
+  expect(await world.cli(argv, asPlanner(world))).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/WARNING.*\n.*cannot be deployed/),
   });
 });
 

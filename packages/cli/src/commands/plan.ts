@@ -10,6 +10,8 @@ import { summarizePlan } from "../plan/summary.ts";
 import { presentFinding, printProblems, shortName } from "../present.ts";
 import { warnOfStranded } from "../stranded.ts";
 
+const STRANDS_ACCESS = "This file cannot be deployed: it leaves access that Lanyard could not remove. See the log.";
+
 export default async function run({ out, options, connect }: Call<"plan">) {
   const connection = await connect({ needsFile: true, table: "optional" });
   const { hasTable, stage, region } = connection;
@@ -18,7 +20,8 @@ export default async function run({ out, options, connect }: Call<"plan">) {
   if (warning) out.warn(warning);
   const result = await plan(connection, (scope) => out.progress(`Reading ${shortName(out, scope)}`));
   const stranded = await findStranded(connection);
-  if (options.format === "markdown") for (const line of renderPlan(out, result, stage, warning)) out.line(line);
+  const heading = stranded.length > 0 ? STRANDS_ACCESS : warning;
+  if (options.format === "markdown") for (const line of renderPlan(out, result, stage, heading)) out.line(line);
   else printPlan(out, result, stranded);
   if (warnOfStranded(out, stranded)) return EXIT.error;
   return result.changes.length > 0 ? EXIT.changes : result.unknown.length > 0 ? EXIT.error : EXIT.fine;
