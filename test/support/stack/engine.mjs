@@ -20,10 +20,10 @@ const ARNS = {
 };
 
 /** What AWS would add to a resource's inputs. */
-function outputsOf(kind, { name, eventBusName, region: where = region }) {
+function outputsOf(kind, { name, path = "/", eventBusName, region: where = region }) {
   if (kind === "RandomBytes") return { base64: Buffer.alloc(32).toString("base64") };
   if (kind === "Role" || kind === "Policy") {
-    return { arn: `arn:${partition}:iam::${account}:${kind.toLowerCase()}/${name}` };
+    return { arn: `arn:${partition}:iam::${account}:${kind.toLowerCase()}${path}${name}` };
   }
   if (!ARNS[kind]) return {};
   const [service, prefix] = ARNS[kind];
