@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { accountIds, EXISTING_TABLE, namingRoles } from "../support/stack/files.ts";
+import { accountIds, ELEVATION, EXISTING_TABLE, namingRoles } from "../support/stack/files.ts";
 import { attempt, synth } from "../support/stack/synth.ts";
 
 test.concurrent.each([
@@ -29,6 +29,12 @@ test.concurrent.each([
     JSON.stringify({ version: 1, accounts: accountIds(310).map((id) => ({ id })) }),
     {},
     /^The bus would need a policy of [\d,]+ characters to name 310 accounts, and EventBridge allows 10,240\./,
+  ],
+  [
+    "more accounts than the policy of elevate holds",
+    JSON.stringify({ version: 1, elevation: ELEVATION, accounts: accountIds(100).map((id) => ({ id })) }),
+    {},
+    /^The function elevate would need a policy of over 20,480 characters, .* to name 100 accounts\./,
   ],
   ["existingTable with no table", "version: 1", { args: { existingTable: true } }, /lanyard-production cannot be read/],
   [
