@@ -1,4 +1,5 @@
 import { formatTime, HOUR, MINUTE, SECOND } from "@lanyard/core";
+import { decodePolicy, listOf, statementsOf } from "@lanyard/core/documents";
 import type { ResourceStatus } from "@lanyard/core/namespaces";
 import { readStatus } from "@lanyard/operations/status";
 import { Sandbox } from "@lanyard/sandbox";
@@ -153,8 +154,10 @@ async function preset(story: Story) {
   story.shows("its pods run as", story.roleOfPod("tools", "external-dns/external-dns"), /workloads\/tools-dns-/);
   const RoleName = (await roles())[0]?.RoleName;
   const { PolicyDocument = "" } = await story.iam.getRolePolicy({ RoleName, PolicyName: "lanyard" });
-  const zones = new Set(decodeURIComponent(PolicyDocument).match(/hostedzone\/[\w*]+/g));
-  story.shows("zones that it may change", [...zones], /^hostedzone\/Z0123456789ABCDEFGHIJ$/);
+  const zones = statementsOf(decodePolicy(PolicyDocument)).flatMap(({ Action, Resource }) =>
+    listOf(Action).includes("route53:ChangeResourceRecordSets") ? listOf(Resource) : [],
+  );
+  story.shows("zones that it may change", zones, /^arn:aws:route53:::hostedzone\/Z0123456789ABCDEFGHIJ$/);
   await story.step("Delete the cluster tools", () => story.eks.deleteCluster({ name: "tools" }));
   story.shows("roles left", (await roles()).length, /^0$/);
 }
