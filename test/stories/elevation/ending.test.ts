@@ -34,6 +34,38 @@ test("the holder cannot keep it by editing its binding, and what they bound is r
   expect(await world.findings()).toEqual([]);
 });
 
+test("the holder cannot keep it with a finalizer and one edit after another", async () => {
+  const { world, level, ana, lee } = await aWorldWithElevation();
+  const id = await elevate(world, ana, lee);
+  world.sandbox.intercept((_call, proceed) => {
+    for (const { metadata, ...binding } of elevationBindings(world, "prod")) {
+      const edited = { ...metadata, finalizers: ["example.com/keep"] };
+      world.cluster("prod").objects.put("rolebindings", { ...binding, metadata: edited });
+    }
+    return proceed();
+  });
+  await runAs(world, lee, `elevations end ${id}`);
+  await world.drain();
+  expect([elevationBindings(world, "prod"), level(ana)]).toEqual([[], undefined]);
+});
+
+test("it is not shown as ended while its binding cannot be removed", async () => {
+  const grants = [{ principal: "sso:Developers", clusters: { name: "*" }, access: ["view"] }];
+  const { world, level, ana, lee } = await aWorldWithElevation({ config: { grants } });
+  const id = await elevate(world, ana, lee);
+  world.cluster("prod").reachable = false;
+  expect(await runAs(world, lee, `elevations end ${id} --wait --timeout 1m --json`)).toMatchObject({
+    code: 1,
+    json: { state: "granted", cause: "RevocationFailing", endedBy: "lee" },
+  });
+  expect(level(ana)).toBe("admin");
+
+  world.cluster("prod").reachable = true;
+  await world.sweep();
+  expect([level(ana), (await elevationSeenBy(world, ana, id)).state]).toEqual(["view", "ended"]);
+  expect(world.events("Elevation Ended")).toHaveLength(1);
+});
+
 test("it ends on time in observe mode, and while IAM cannot be read", async () => {
   const { world, file, level, ana, ben, lee } = await aWorldWithElevation();
   await elevate(world, ana, lee);

@@ -50,6 +50,8 @@ export interface Elevation extends ElevationTerms {
   /** Who the person is to Kubernetes. */
   username?: string;
   groups?: string[];
+  /** For one that was granted and is over: what keeps Lanyard from removing its binding. */
+  stillBound?: string;
   /** For an admin: the uids of the bindings that gave the person access before. Kept until the two are compared. */
   boundBefore?: string[];
   /** The keys of bindings that came to give the person access meanwhile, and still do. */

@@ -28,7 +28,7 @@ export interface Ledger {
   entries: LedgerEntry[];
 }
 
-/** What is granted is shown so until `reconcile` has ended it, or its cluster has gone. */
+/** What is granted is shown so until `reconcile` has removed its binding, or its cluster has gone. */
 function currentState(
   { config, now }: Runtime,
   request: ElevationRequest,
@@ -36,10 +36,14 @@ function currentState(
   stored?: Elevation,
 ): Elevation {
   const elevation = stored ?? unreviewed(request);
-  if (!isOpen(elevation)) return elevation;
   const cluster = fleet.find(
     ({ arn, createdAt }) => arn === elevation.cluster && createdAt === elevation.clusterCreatedAt,
   );
+  if (cluster && elevation.stillBound) {
+    const message = `${elevation.message} Lanyard could not remove the access yet: ${elevation.stillBound}`;
+    return { ...elevation, state: "granted", cause: "RevocationFailing", message };
+  }
+  if (!isOpen(elevation)) return elevation;
   if (!cluster)
     return closeElevation(elevation, { reason: "ClusterNotFound", message: "Its cluster has been deleted." });
   const next = applyAnswers(elevation, request, now());

@@ -151,6 +151,13 @@ export class KubernetesClient {
     throw new Blocked(pending("NamespaceMissing", `The namespace ${namespace} does not exist.`));
   }
 
+  /** Replaces the object of this uid, however it has changed since it was read. Not every kind allows that. */
+  async overwrite(path: string, object: KubernetesObject): Promise<void> {
+    await this.#call("PUT", path, {
+      body: { ...object, metadata: { ...object.metadata, resourceVersion: undefined } },
+    });
+  }
+
   /** Provided that the object has not changed since it was read. One that is gone needs none. */
   async saveStatus(path: string, object: KubernetesObject & { status: object }): Promise<void> {
     await this.#call("PUT", `${path}/status`, { body: object });

@@ -20,6 +20,7 @@ import { type Answer, answerFor } from "@lanyard/core/policy";
 import { grantId } from "@lanyard/core/requests";
 import { inParallel } from "../../async.ts";
 import { converge } from "../../converge/converge.ts";
+import type { Outcome } from "../../converge/outcome.ts";
 import type { JobRecords } from "../../state/items.ts";
 import type { ClusterApi } from "../api.ts";
 import type { ClusterContext } from "../context.ts";
@@ -93,7 +94,19 @@ export async function decideElevations(
   );
   const claims = held.filter(({ grants }) => !grants.some(({ source }) => begun.has(source.key)));
   // In any mode: an elevation that is over must go.
-  if (claims.length > 0) await converge(pass, kinds.elevation, { desired: [], claims, enforce: true });
+  const removals =
+    claims.length > 0 ? await converge(pass, kinds.elevation, { desired: [], claims, enforce: true }) : [];
+  for (const one of all) noteFailedRemoval(one, removals);
+}
+
+/** So that nobody is told that the access has gone while it is there. */
+function noteFailedRemoval(one: Tracked, removals: Outcome<BindingSpec>[]): void {
+  const { stored, elevation } = one;
+  if (isOpen(elevation) || !(stored?.state === "granted" || stored?.stillBound)) return;
+  const failed = removals.find(
+    ({ step, verdict }) => verdict && step.claim?.grants.some(({ source }) => source.key === elevation.id),
+  );
+  one.elevation = { ...elevation, stillBound: failed?.verdict?.message };
 }
 
 /** Why the role cannot sign in, if Lanyard was to see to that and has not. */

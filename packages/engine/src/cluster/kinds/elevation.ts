@@ -33,13 +33,13 @@ export function elevationKind(context: KindContext): ElevationKind {
   async function remove(key: string) {
     const uid = uids.get(key);
     if (!uid) return;
-    // Without its resourceVersion, which the holder could keep changing.
+    // Neither write names its resourceVersion, which the holder could keep changing.
     await api.kube.delete(pathOf(key), { metadata: { ...splitObjectKey(key), uid } });
     const left = await api.kube.get<Binding>(pathOf(key));
     if (left?.metadata.uid !== uid) return;
     // A finalizer keeps a deleted binding, and in force.
     const emptied = { ...left, subjects: [], metadata: { ...left.metadata, finalizers: [] } };
-    await api.kube.save(pathOf(key), emptied);
+    await api.kube.overwrite(pathOf(key), emptied);
   }
 
   return {
