@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
+import { mayBeOnePerson } from "../src/elevation/people.ts";
 import { canBecome, usernameOf } from "../src/elevation/username.ts";
 
 const RULE = {
@@ -49,4 +50,15 @@ test("a template can become the usernames that its fixed parts allow", () => {
     "sso:ana{{SessionName}}a",
   ];
   expect(templates.map((template) => canBecome(template, "sso:ana"))).toEqual([true, true, true, false, false, false]);
+});
+
+test("an IAM user who is renamed is still one person", () => {
+  const user = (name, principalId) => ({
+    ...ANA,
+    name,
+    principal: `arn:aws:iam::111122223333:user/${name}`,
+    principalId,
+  });
+  expect(mayBeOnePerson(user("kim", "AIDAKIM"), user("kimberly", "AIDAKIM"))).toBe(true);
+  expect(mayBeOnePerson(user("kim", "AIDAKIM"), user("raj", "AIDARAJ"))).toBe(false);
 });

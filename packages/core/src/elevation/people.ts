@@ -28,4 +28,4 @@ export const usernamePartOf = (sessionName: string): string => sessionName.repla
 
 /** Errs towards yes: two callers whom Kubernetes or an auditor could mistake for each other count as one. */
 export const mayBeOnePerson = (a: Person, b: Person): boolean =>
-  usernamePartOf(a.name).toLowerCase() === usernamePartOf(b.name).toLowerCase();
+  personKeyOf(a) === personKeyOf(b) || usernamePartOf(a.name).toLowerCase() === usernamePartOf(b.name).toLowerCase();
