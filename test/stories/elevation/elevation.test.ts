@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
   ELEVATION_RULE,
@@ -46,6 +48,11 @@ test.each(["API", "CONFIG_MAP"])("in %s mode one person gets what was approved, 
   ]);
   for (const command of ["who prod", "who prod --at now", "explain sso:Developers prod", "history prod"])
     expect((await world.cli(command)).stdout, command).toMatch(/^(?=.*ana@example.com)(?=.*INC-4711)(?=.*lee)/m);
+  await world.cli("report --out report.html");
+  const [, page] = /id="data">(.*?)<\/script>/.exec(readFileSync(join(world.directory, "report.html"), "utf8"));
+  expect(JSON.parse(page).access.filter(({ word }) => word === "admin:web")).toMatchObject([
+    { requestedBy: "ana@example.com", note: 'For ana@example.com alone, approved by lee: "INC-4711"', until },
+  ]);
   expect(await world.writesDuring(() => world.sweep())).toEqual([]);
   expect((await world.cli("plan")).code).toBe(0);
 
