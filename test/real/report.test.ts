@@ -188,7 +188,8 @@ test("hostile names stay text, and cannot reorder or stretch the page", async ()
   ];
   const rows = [...names, "nimda\u202Eadmin"].map((name) => ({ rolearn: name, username: name, groups: [name] }));
   const page = await open(await writeWithBuiltCommand(await worldWithRows({ constructor: rows })));
-  for (const name of names) expect(await cellsOf(page, name)).toEqual([expect.stringContaining(`group:${name}`)]);
+  const wordFor = (name) => (name.includes(" ") ? `group:"${name}"` : `group:${name}`);
+  for (const name of names) expect(await cellsOf(page, name)).toEqual([expect.stringContaining(wordFor(name))]);
   expect(await principals(page)).toContain("nimda\\u202eadmin");
   expect(await page.locator("script, img, b").count()).toBe(2);
   expect(await scrollsSideways(page)).toBe(false);
