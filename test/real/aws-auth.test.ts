@@ -82,7 +82,11 @@ async function startGoParser() {
     },
   });
   const read = async (text) => {
-    const list = text.replace(/^(---|\.\.\.)\r?$/gm, "").replaceAll("\n", "\n ");
+    // The text is nested in another document, so what can only begin or end a document is taken off.
+    const list = text
+      .replace(/^\uFEFF/, "")
+      .replace(/^(---|\.\.\.)\r?$/gm, "")
+      .replaceAll("\n", "\n ");
     const yaml = `apiVersion: example.com/v1\nkind: Echo\nmetadata: { name: echo }\nlist:\n ${list}`;
     const { status, body } = await real.api("POST", "/apis/example.com/v1/echoes?dryRun=All", yaml);
     if (status !== 201) throw new Error(`${body.message ?? body} in:\n${text}`);

@@ -86,6 +86,9 @@ const deploying = (rest) => (world) => world.deploy(fileWith(rest));
 const declared = deploying(declaring("reports", "ec2", ["auditor"]));
 const DECLARED = ["group/auditors", "policy/reports", "role/reporter", "user/auditor"];
 
+/** The finding that the agent is missing would depend on whether a deploy's sweep comes before a removal or after. */
+const WITH_AGENT = { podIdentityAgent: true };
+
 const exporting = (bucket, method) => ({ workloads: sectionFor({ method, bucket, readsAll: bucket === "reports" }) });
 
 function lifeOfAWorkload(method) {
@@ -100,7 +103,10 @@ function lifeOfAWorkload(method) {
       ...has("reports"),
     }),
     story("changed", { before, act: deploying(exporting("archive", method)), ...has("archive") }),
-    story("removed", { before, act: deploying() }),
+    story("removed", {
+      before: (world) => world.deploy(fileWith(exporting("reports", method), WITH_AGENT)),
+      act: (world) => world.deploy(fileWith({}, WITH_AGENT)),
+    }),
     story("goes with its cluster", { before, act: (world) => world.eks.deleteCluster({ name: "blue" }) }),
   ];
 }
@@ -108,7 +114,7 @@ function lifeOfAWorkload(method) {
 const member = ({ sandbox }) => new Admin(sandbox, { account: MEMBER });
 
 const allowingTeams = (actions) => (world) =>
-  world.deploy(fileWith({ namespaces: [{ ...TEAM_RULE, actions }] }, { customResources: true }));
+  world.deploy(fileWith({ namespaces: [{ ...TEAM_RULE, actions }] }, { customResources: true, ...WITH_AGENT }));
 const applying = (action) => (world) => storePodRole(world, "blue", "web/app", allowing(action, "web"));
 
 async function installPodRole(world) {
