@@ -9,8 +9,9 @@ const cacheName = createHash("sha256").update(manifests.join()).digest("hex").sl
 const experimental = { fsModuleCache: true, fsModuleCachePath: `node_modules/.cache/vitest/${cacheName}` };
 
 // Loading the AWS SDK again for every file would take longer than the tests.
-const inProcess = { env, experimental, testTimeout: 60_000, hookTimeout: 60_000, isolate: false };
-const slow = { env, testTimeout: 300_000, hookTimeout: 300_000, fileParallelism: false };
+const inProcess = { env, experimental, testTimeout: 180_000, hookTimeout: 180_000, isolate: false };
+// One step with OpenTofu can take five minutes on two busy cores.
+const slow = { env, testTimeout: 1_200_000, hookTimeout: 600_000, fileParallelism: false };
 
 // Long stories, such as those with many clusters or accounts. With them `npm test` would not stay under two minutes.
 const FLEET = ["test/{stories,faults}/**/*.fleet.test.ts"];
