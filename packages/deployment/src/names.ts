@@ -10,7 +10,7 @@ export const FUNCTIONS = ["route", "reconcile", "tick", "elevate"] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];
 
 /** In seconds. */
-export const TIMEOUTS: Record<FunctionName, number> = { route: 60, reconcile: 300, tick: 50, elevate: 30 };
+export const TIMEOUTS: Record<FunctionName, number> = { route: 60, reconcile: 300, tick: 50, elevate: 50 };
 
 export type RoleName = (typeof OWN_ROLES)[number];
 

@@ -62,6 +62,8 @@ export function operatorStories(fileWith) {
       name: "operator's kinds edited",
       before: grant,
       act: (world) => storeManifests(world, EDITS, "blue"),
+      // They are pending while the edit settles. After a crash it has settled already, and they never stop being granted.
+      mayStayGranted: true,
       check: (world) => assertInPlace(world, /PutObject/, /lambda/),
     },
     {

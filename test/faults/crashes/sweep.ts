@@ -71,7 +71,7 @@ async function tell(name, hook, { disturbed }) {
     if (name.startsWith("declared")) await world.sweep();
     return {
       ending: [...ending, ...(await indexOf(world))],
-      results: results.filter((result) => RESULTS.test(result)),
+      results: results.filter((result) => RESULTS.test(result) && !(story.mayStayGranted && /Granted/.test(result))),
     };
   } finally {
     world.close();
