@@ -2,6 +2,7 @@
 
 import { IAM } from "@aws-sdk/client-iam";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { withoutWaits } from "../support/commands.ts";
 import { policyDocument } from "../support/iam.ts";
 import { startMoto } from "../support/real/moto.ts";
 import { aWorldWithProd, EC2, issuerOf, providerOf, READY } from "../support/workloads.ts";
@@ -62,7 +63,7 @@ async function sync(world, config: object = READY) {
   await mirror(world);
   world.write("lanyard.yaml", configOf(config));
   const { stdout, ...result } = await world.cli("sync --json", { client: { ...client, requestHandler: { handle } } });
-  expect(result, stdout).toEqual({ code: 0, stderr: "" });
+  expect([result.code, withoutWaits(result.stderr)], stdout).toEqual([0, ""]);
   return { ...JSON.parse(stdout), writes };
 }
 

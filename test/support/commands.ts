@@ -5,3 +5,6 @@ export async function onTerminal(world, command) {
   await world.cli(command, { stdout: stream("stdout"), stderr: stream("stderr") });
   return seen;
 }
+
+/** moto can take seconds over its first call to a service, and the command then says that it is waiting. */
+export const withoutWaits = (stderr) => stderr.replace(/^Waiting for .+ to answer\.\n/gm, "");

@@ -8,6 +8,7 @@ import { SecretsManager } from "@aws-sdk/client-secrets-manager";
 import { run } from "@lanyard/cli/program";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { HOME } from "./accounts.ts";
+import { withoutWaits } from "./commands.ts";
 import {
   enforcing,
   iamContents,
@@ -101,7 +102,7 @@ export function declaredContract(name, start) {
       };
       const code = await run([...command.split(" "), "--json"], {
         stdout: { write: (text) => (result.stdout += text) },
-        stderr: { write: (text) => (result.stderr += text) },
+        stderr: { write: (text) => (result.stderr += withoutWaits(text)) },
         cwd,
         now: () => Date.now() + skipped,
         wait: async (duration) => (skipped += duration),

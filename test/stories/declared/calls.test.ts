@@ -21,5 +21,6 @@ test("a declared role costs one IAM call and three table writes to make, and no 
 
   const planning = await callsOf(world, "plan");
   expect(toIam(planning)).toEqual(["GetAccountAuthorizationDetails", "ListRoles"]);
-  expect(planning.length).toBeLessThanOrEqual(12);
+  // Two of these look for pods' roles and namespaces' IAM that an earlier file may have left.
+  expect(planning.length).toBeLessThanOrEqual(14);
 });
