@@ -46,7 +46,7 @@ test.each(Object.keys(SOURCES))(
     expect(readFileSync(join(directory, schema), "utf8")).toBe(textOf("lanyard.schema.json"));
 
     const story = await run(directory, "node_modules/.bin/lanyard", "demo");
-    expect(story.match(/^\d\./gm)).toEqual(["1.", "2.", "3.", "4.", "5."]);
+    expect(story.match(/^\d\./gm)).toEqual(["1.", "2.", "3.", "4.", "5.", "6."]);
     expect(story).toMatch(/Lanyard published \d+ result events/);
   },
 );
